@@ -1,0 +1,21 @@
+"""The errors we expect. Each message names the cause and the way out."""
+
+
+class ThreadkeepError(Exception):
+    """Base of every error that Threadkeep raises on purpose."""
+
+
+class InputError(ThreadkeepError, ValueError):
+    """An argument, message or setting cannot be used. Nothing was changed."""
+
+
+class FormatError(InputError):
+    """A file is broken, or is not of a kind that we read."""
+
+
+class StorageError(ThreadkeepError):
+    """The database cannot be opened, read or written."""
+
+
+class ModelError(ThreadkeepError):
+    """The chat model or the embedder gave no usable answer."""

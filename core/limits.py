@@ -1,0 +1,9 @@
+"""The limits on input. docs/limits.md states each of them."""
+
+MESSAGE_CHARS = 100_000
+STORED_TEXT_CHARS = 2_000_000
+QUERY_CHARS = MESSAGE_CHARS
+NAME_CHARS = 512
+WINDOW_MESSAGES = 1_000
+VALUE_DEPTH = 64
+PROMPT_TOKENS = 1_500

@@ -1,0 +1,1 @@
+"""The wiring, the Studio entry and the LangGraph store."""

@@ -1,0 +1,83 @@
+"""Text as the words that search compares: lower case, without accents, and Chinese in ones and twos."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+
+import Stemmer
+
+from threadkeep.language.catalog import languages
+
+HAN = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002ffff"
+_HAN_RUN = re.compile(f"([{HAN}]+)")
+_LONGEST_STEMMED = 64
+
+
+class _Folding(dict[int, str]):
+    """A table for `str.translate` that learns each character when it first meets it."""
+
+    def __missing__(self, code: int) -> str:
+        parts = unicodedata.normalize("NFKD", chr(code)).casefold()
+        kept = (part for part in parts if unicodedata.category(part) not in ("Mn", "Mc", "Cf"))
+        self[code] = "".join(_folded_character(part) for part in kept)
+        return self[code]
+
+
+def _folded_character(character: str) -> str:
+    if character.isalnum():
+        return character
+    return f" {character} " if unicodedata.category(character) == "So" else " "  # an emoji is a word
+
+
+_FOLDING = _Folding()
+_stemmers = threading.local()  # a Snowball stemmer must not be shared between threads
+
+
+def fold(text: str) -> str:
+    """Lower case without accents, and a space for each mark of punctuation."""
+    return text.translate(_FOLDING)
+
+
+def is_han(word: str) -> bool:
+    return _HAN_RUN.match(word) is not None
+
+
+def words(text: str) -> list[str]:
+    """The folded words. Chinese has no spaces, so each character and each pair of neighbours counts as one."""
+    folded = fold(text)
+    if folded.isascii():
+        return folded.split()
+    return _HAN_RUN.sub(lambda run: f" {' '.join(_ones_and_twos(run[0]))} ", folded).split()
+
+
+def _ones_and_twos(run: str) -> list[str]:
+    return [*run, *(run[start : start + 2] for start in range(len(run) - 1))]
+
+
+def content_words(text: str, language: str) -> list[str]:
+    """The words that carry the meaning: `words` without the stop words of `language` and of Chinese."""
+    stop = stop_words(language)
+    return [word for word in words(_han_stop_words().sub(" ", text)) if word not in stop]
+
+
+@cache
+def stop_words(language: str) -> frozenset[str]:
+    return frozenset(fold(languages()[language]["words"]["stop"]).split())
+
+
+@cache
+def _han_stop_words() -> re.Pattern[str]:
+    found = (word for language in languages() for word in stop_words(language) if is_han(word))
+    return re.compile("|".join(sorted(found, key=len, reverse=True)))
+
+
+def stems(folded_words: Sequence[str], language: str) -> list[str]:
+    data = languages()[language]["words"]
+    if "stemmer" not in data:
+        return list(folded_words)
+    if not hasattr(_stemmers, language):
+        setattr(_stemmers, language, Stemmer.Stemmer(data["stemmer"], 0))
+    found: list[str] = getattr(_stemmers, language).stemWords([word[:_LONGEST_STEMMED] for word in folded_words])
+    return found

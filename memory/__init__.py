@@ -1,0 +1,1 @@
+"""The archive, and what is derived from it: recall, facts and summaries."""

@@ -1,0 +1,1 @@
+"""The chat model and the embedder, with their errors in our words."""

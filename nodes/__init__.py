@@ -1,0 +1,1 @@
+"""The state, and one file a node."""

@@ -1,0 +1,1 @@
+"""SQLite, PostgreSQL, the checkpointers and the migrations: all the SQL."""
