@@ -1,0 +1,25 @@
+"""Token counts without a tokenizer: cheap, and on the high side, because they guard limits."""
+
+import re
+
+# Each match is one token. Short English words are one; long words, as German has them, are several.
+_TOKEN = re.compile(r" ?[A-Z]?[a-z]{1,4}| ?[A-Z]{1,2}|[0-9]{1,2}| {1,4}|.", re.DOTALL)
+_FIRST_WIDE = "\u2000"  # symbols, CJK and emoji: a tokenizer splits the rare ones into their bytes
+
+
+def estimate_tokens(text: str) -> int:
+    tokens = _TOKEN.findall(text)
+    return len(tokens) if text.isascii() else sum(map(_weight, tokens))
+
+
+def clip_to_tokens(text: str, most: int) -> str:
+    """The longest start of the text that fits."""
+    for token in _TOKEN.finditer(text):
+        most -= _weight(token[0])
+        if most < 0:
+            return text[: token.start()]
+    return text
+
+
+def _weight(token: str) -> int:
+    return 1 if token < _FIRST_WIDE else 2 if token <= "\uffff" else 3
