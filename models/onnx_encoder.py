@@ -1,0 +1,58 @@
+"""A sentence encoder in ONNX, run on the CPU without PyTorch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+WEIGHTS = "onnx/model_quantized.onnx"
+TOKENIZER = "tokenizer.json"
+MOST_TOKENS = 256
+BATCH_TOKENS = 512  # larger batches are no faster on a CPU, and take more memory
+
+
+class OnnxEncoder:
+    """Mean-pooled vectors from a Hugging Face repository, or a folder, laid out as Xenova's are."""
+
+    def __init__(self, model: str) -> None:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 3
+        # Spinning threads would take the core that the rest of the turn needs.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(_file(model, WEIGHTS), options, ["CPUExecutionProvider"])
+        self._inputs = [needed.name for needed in self._session.get_inputs()]
+        self._tokenizer = Tokenizer.from_file(_file(model, TOKENIZER)).compile()
+
+    def embed_query(self, text: str) -> NDArray[np.float32]:
+        return self.embed_documents([text])[0]  # type: ignore[no-any-return]
+
+    def embed_documents(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        truncation = Truncation(MOST_TOKENS)
+        tokens = [self._tokenizer.encode(text, padding=None, truncation=truncation).ids for text in texts]
+        by_length: dict[int, list[int]] = {}
+        for position, ids in enumerate(tokens):
+            by_length.setdefault(len(ids), []).append(position)
+        vectors: dict[int, NDArray[np.float32]] = {}
+        for length, positions in by_length.items():  # texts of one length need no padding
+            size = max(1, BATCH_TOKENS // length)
+            for start in range(0, len(positions), size):
+                batch = positions[start : start + size]
+                vectors.update(zip(batch, self._run([tokens[position] for position in batch]), strict=True))
+        return np.stack([vectors[position] for position in range(len(texts))])
+
+    def _run(self, tokens: list[list[int]]) -> NDArray[np.float32]:
+        ids = np.array(tokens, dtype=np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        states: NDArray[np.float32] = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+        return np.asarray(states.mean(axis=1))
+
+
+def _file(model: str, name: str) -> str:
+    if Path(model).is_dir():
+        return str(Path(model, name))
+    cached = try_to_load_from_cache(model, name)  # a cached model costs no request
+    return cached if isinstance(cached, str) else str(hf_hub_download(model, name))

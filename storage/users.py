@@ -1,0 +1,56 @@
+"""The users table: one row a user, with the counters that tell a cache what has changed."""
+
+from dataclasses import dataclass, fields
+
+from threadkeep.storage.database import Database, Session
+
+
+@dataclass(frozen=True)
+class User:
+    id: int
+    name: str
+    last_seq: int
+    erasures: int  # rises when anything is erased or rewritten, so a cache starts anew
+    facts_revision: int
+    embedded_seq: int  # messages up to here have their vectors
+    extracted_seq: int  # a model has read the messages up to here for facts
+    last_seen: int | None
+    embedder: str | None
+    embedder_probe: bytes | None
+
+
+_SELECT = f"SELECT {', '.join(column.name for column in fields(User))} FROM users"
+
+
+def find(session: Session, name: str) -> User | None:
+    return next((User(*row) for row in session.run(f"{_SELECT} WHERE name = ?", name)), None)
+
+
+def everyone(session: Session) -> list[User]:
+    return [User(*row) for row in session.run(f"{_SELECT} ORDER BY id")]
+
+
+def lock(database: Database, session: Session, name: str) -> User | None:
+    """Every write to a user's memory begins here, so their messages are numbered in the order of commits."""
+    return next((User(*row) for row in session.run(f"{_SELECT} WHERE name = ?{database.row_lock}", name)), None)
+
+
+def lock_or_create(database: Database, session: Session, name: str) -> User:
+    while (user := lock(database, session, name)) is None:
+        session.run("INSERT INTO users (name) VALUES (?) ON CONFLICT DO NOTHING", name)
+    return user
+
+
+def update(session: Session, user_id: int, **values: object) -> None:
+    assignments = ", ".join(f"{column} = ?" for column in values)
+    session.run(f"UPDATE users SET {assignments} WHERE id = ?", *values.values(), user_id)
+
+
+def count_up(session: Session, user_id: int, *counters: str) -> None:
+    session.run(f"UPDATE users SET {', '.join(f'{name} = {name} + 1' for name in counters)} WHERE id = ?", user_id)
+
+
+def delete(session: Session, user_id: int) -> None:
+    for table in ("statements", "vectors", "messages", "threads", "thread_owners"):
+        session.run(f"DELETE FROM {table} WHERE user_id = ?", user_id)
+    session.run("DELETE FROM users WHERE id = ?", user_id)

@@ -1,0 +1,29 @@
+"""The vectors of messages, one byte a component."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadkeep.storage.database import Database, Session
+
+
+def insert(database: Database, session: Session, user_id: int, seqs: Sequence[int], vectors: NDArray[np.int8]) -> None:
+    """A message that was erased while its vector was being made gets none."""
+    session.run_many(
+        f"""INSERT INTO vectors (user_id, seq, vector) SELECT user_id, seq, {database.vector_parameter}
+            FROM messages WHERE user_id = ? AND seq = ? ON CONFLICT DO NOTHING""",
+        ((database.pack_vector(vector), user_id, seq) for seq, vector in zip(seqs, vectors, strict=True)),
+    )
+
+
+def between(
+    database: Database, session: Session, user_id: int, seq: int, last_seq: int, count: int
+) -> tuple[Sequence[int], NDArray[np.int8]] | None:
+    sql = f"SELECT seq, {database.vector_bytes} FROM vectors WHERE user_id = ? AND seq > ? AND seq <= ?"
+    rows = session.run(f"{sql} ORDER BY seq LIMIT ?", user_id, seq, last_seq, count)
+    return ([row[0] for row in rows], database.unpack_vectors([row[1] for row in rows])) if rows else None
+
+
+def delete_all(session: Session, user_id: int) -> None:
+    session.run("DELETE FROM vectors WHERE user_id = ?", user_id)
