@@ -1,0 +1,26 @@
+"""Plain text."""
+
+import re
+from collections.abc import Iterator
+
+from charset_normalizer import from_bytes
+
+from threadkeep.errors import FormatError
+from threadkeep.formats import limits
+from threadkeep.records import Passage
+
+# Those of our languages. Among all that exist, a short text is often taken for the wrong one.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030"]
+
+
+def sections(data: bytes) -> Iterator[Passage]:
+    yield Passage(decode(data))
+
+
+def decode(data: bytes) -> str:
+    if len(data) > limits.MARKUP_BYTES:
+        raise FormatError(f"it is over {limits.MARKUP_BYTES // 10**6} MB of text. Split it into smaller files.")
+    match = from_bytes(data, cp_isolation=_ENCODINGS).best()
+    if match is None or "\0" in str(match):
+        raise FormatError("it is not text in an encoding that we read. If it is text, save it as UTF-8.")
+    return re.sub(r"\r+\n?", "\n", str(match))
