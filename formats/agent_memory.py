@@ -91,8 +91,8 @@ def _messages(history: list[Any], latest: datetime) -> Iterator[Message]:
     said: Counter[str] = Counter()
     for raw, item, at in zip(history, items, times, strict=True):
         role, text = _role(item.role), item.message or ""
-        # The position is no part of the ID, because it changes as the file's window slides.
-        identity = fingerprint(role, text, raw.get("timestamp") or None)
+        # Neither position nor zone is part of the ID: the file's window slides, and its owner may travel.
+        identity = fingerprint(role, text, item.timestamp and item.timestamp.replace(tzinfo=None))
         said[identity] += 1
         details: dict[str, Any] = {} if item.timestamp else {"undated": True}
         ours = _fields(role, text, item.timestamp)

@@ -30,7 +30,7 @@ def read_export(path: Path) -> Export:
     parts = [(file, kind) for file in export_files(path) if (kind := _format_of(file))]
     if not parts:
         raise FormatError(
-            f"Cannot import {path}: it holds no memory or conversations that we know. Name an agent_memory.json, "
+            f"Cannot import {path}: it is not the JSON of a memory or of conversations. Name an agent_memory.json, "
             "a data export from ChatGPT or Claude, or a Threadkeep export. For a document, use `threadkeep learn`."
         )
 

@@ -22,5 +22,5 @@ def decode(data: bytes) -> str:
         raise FormatError(f"it is over {limits.MARKUP_BYTES // 10**6} MB of text. Split it into smaller files.")
     match = from_bytes(data, cp_isolation=_ENCODINGS).best()
     if match is None or "\0" in str(match):
-        raise FormatError("it is not text in an encoding that we read. If it is text, save it as UTF-8.")
-    return re.sub(r"\r+\n?", "\n", str(match))
+        raise FormatError("it holds binary data, or text in an encoding that we do not read. Save it as UTF-8 text.")
+    return re.sub(r"\r{0,2}\n|\r", "\n", str(match))

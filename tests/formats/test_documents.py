@@ -68,6 +68,11 @@ def test_text_is_read_as_windows_saves_it(text, encoding):
     assert read(text.replace("\n", "\r\n").encode(encoding), "notes.txt") == [(None, text)]
 
 
+@pytest.mark.parametrize("ending", ["\r", "\r\n", "\r\r\n"])
+def test_paragraphs_survive_every_line_ending(ending):
+    assert read("a\nb\n\nc".replace("\n", ending), "notes.txt") == [(None, "a\nb\n\nc")]
+
+
 def test_markdown_is_divided_at_real_headings_only():
     source = "---\ntitle: Bees\n---\n# The *hive*\n## Queens\n```\n# a comment\n```\n\nDrones\n------\nThey idle."
     assert read(source, "bees.md") == [
@@ -121,7 +126,7 @@ def test_word_gives_headings_tables_and_tracked_insertions():
         ("renamed.docx", lambda: b"\xd0\xcf\x11\xe0", r"save it as \.docx"),
         ("cut.docx", lambda: b"PK\x03\x04", "damaged"),
         ("photo.png", lambda: b"\x89PNG", r"\.png files"),
-        ("binary.txt", lambda: bytes(range(256)), "not text"),
+        ("binary.txt", lambda: bytes(range(256)), "binary data"),
         ("empty.md", lambda: b"", "no text"),
         ("empty.html", lambda: b"", "no text"),
     ],

@@ -148,8 +148,8 @@ def test_claude_leaves_out_thinking_and_keeps_attachments_as_documents(save):
         ([chatgpt(create_time=1e30)], "create_time"),
         ([claude(said("a", "human", "Hi", 0, created_at="03/04/2025"))], "message 1, in created_at: '03/04/2025'"),
         ([claude(said("a", "human", "Hi", 0), said("a", "human", "Ho", 1))], "message 2.*same uuid"),
-        ({"name": "a package"}, "no memory or conversations"),
-        ([], "no memory or conversations"),
+        ({"name": "a package"}, "not the JSON of a memory"),
+        ([], "not the JSON of a memory"),
     ],
 )
 def test_a_broken_export_names_the_file_the_place_and_the_cause(save, content, cause):
