@@ -17,7 +17,7 @@ from threadkeep.language.spelling import plain, spellings
 EDGE = r"(?!(?<=[a-z])[a-z])(?!(?<=\d)\d)"
 _REFERENCE = re.compile(r"\{(?:([a-z_]+)=)?([a-z_]+)\}")
 _PART = re.compile(r"\(\?P<([a-z_]+)>")
-_BARE_GROUP = re.compile(r"(?<!\\)\((?!\?)")
+_BARE_GROUP = re.compile(r"(\\.|\[[^\]]*\])|\((?!\?)")  # the first group is what merely contains a bracket
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _SYNTAX = re.compile(r"\\.|\[[^\]]*\]|[()|]")
 
@@ -126,7 +126,7 @@ def expand(source: str, language: str, section: str) -> str:
         body = _term(language, section, reference[2])
         return f"(?P<{reference[1]}>{body})" if reference[1] else f"(?:{body})"
 
-    return _REFERENCE.sub(referred, _NOT_ASCII.sub(spelled, _BARE_GROUP.sub("(?:", source)))
+    return _REFERENCE.sub(referred, _NOT_ASCII.sub(spelled, _BARE_GROUP.sub(lambda mark: mark[1] or "(?:", source)))
 
 
 @cache

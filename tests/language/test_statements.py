@@ -1,0 +1,107 @@
+import pytest
+
+from threadkeep.language.statements import find_statements
+from threadkeep.records import USER, Statement
+
+
+def claims(text: str, known: tuple[str, ...] = ()) -> str:
+    return "; ".join(
+        f"{'' if s.holds else 'not '}{'' if s.subject == USER else s.subject + '.'}{s.relation}={s.value}"
+        for s in find_statements(text, known)
+    )
+
+
+STATED = """
+Hello, I'm Ana and I live in Porto. -> name=Ana; lives_in=Porto
+my name is tomas -> name=tomas
+Oops, my name is actually Mary Ann van Dyke! -> name=Mary Ann van Dyke
+My name is not Jo, it's Joanna -> not name=Jo; name=Joanna
+I’m Lee and work at Initech as a tester. What can you do? -> name=Lee; works_as=tester; works_at=Initech
+You can call me Kit. -> name=Kit
+I've just moved to New York two weeks ago 🎉 -> lives_in=New York
+I live in St. Ives with my wife, what's the weather like? -> lives_in=St. Ives
+I used to live in Oslo, but now I live in the Netherlands. -> lives_in=the Netherlands
+I'm 34 years old and I'm from Kenya -> age=34; from=Kenya
+I'm a nurse. My birthday is March 3. -> works_as=nurse; birthday=March 3
+I really love chess, baking and rock and roll -> likes=chess; likes=baking; likes=rock and roll
+I like tea, coffee, and C++ -> likes=tea; likes=coffee; likes=C++
+I like to swim but I hate running. -> likes=swim; dislikes=running
+I love "Dune" -> likes=Dune
+I don't like olives -> dislikes=olives
+I don't like opera any more -> not likes=opera
+I quit my job at Initech yesterday -> not works_at=Initech
+I don't live in Hull anymore. -> not lives_in=Hull
+I also work at Globex on weekends. -> works_at=Globex
+I'm allergic to peanuts and shellfish. -> allergic_to=peanuts; allergic_to=shellfish
+My favourite colour is dark green. -> favorite_color=dark green
+My favorite topics are AI and space travel -> favorite_topic=AI; favorite_topic=space travel
+Please keep summaries brief. -> summary_length=short
+I prefer long summaries -> summary_length=long
+I prefer tea to coffee -> prefers=tea
+set my preference units to metric -> pref:units=metric
+I drive a red Volvo. -> has=a red Volvo
+My sister's name is Eva. She lives in Graz. -> sister=Eva; Eva.lives_in=Graz
+My friend Omar works at Hooli -> friend=Omar; Omar.works_at=Hooli
+I have a dog named Biscuit -> dog=Biscuit
+Hallo, ich heisse Jörg und wohne seit 2019 in Köln. -> name=Jörg; lives_in=Köln
+Ich bin letzten Monat nach Bad Ems gezogen. -> lives_in=Bad Ems
+Jetzt wohne ich in Ulm -> lives_in=Ulm
+Ich heiße nicht Max, sondern Moritz. -> not name=Max; name=Moritz
+Ich bin Lehrerin und mag Schach und Jazz. -> works_as=Lehrerin; likes=Schach; likes=Jazz
+Ich bin Anna. -> name=Anna
+Ich mag keine Pilze. -> dislikes=Pilze
+Ich arbeite nicht mehr bei Bosch. -> not works_at=Bosch
+Ich bevorzuge ausführliche Zusammenfassungen -> summary_length=long
+Meine Lieblingsfarbe ist Blau. -> favorite_color=Blau
+Mein Bruder Jan wohnt in Trier. -> brother=Jan; Jan.lives_in=Trier
+Ich habe am 3. März Geburtstag. -> birthday=3. März
+Oi, meu nome e Inês e moro no Rio de Janeiro -> name=Inês; lives_in=Rio de Janeiro
+Mudei-me para Faro no mês passado. -> lives_in=Faro
+Gosto muito de fado e de cinema. -> likes=fado; likes=cinema
+Não gosto mais de fado. -> not likes=fado
+Sou a Marta e tenho 41 anos. -> name=Marta; age=41
+Prefiro resumos médios -> summary_length=medium
+A minha gata chama-se Mimi. -> cat=Mimi
+你好，我叫王芳，住在西安，喜欢爬山和摄影。 -> name=王芳; lives_in=西安; likes=爬山; likes=摄影
+我叫xy -> name=xy
+我上个月搬到了苏州 -> lives_in=苏州
+我不叫小明，我叫小亮 -> not name=小明; name=小亮
+我在华为工作 -> works_at=华为
+我不再喜欢咖啡了 -> not likes=咖啡
+我的狗叫豆豆 -> dog=豆豆
+我最喜歡的顏色是藍色 -> favorite_color=藍色
+摘要请简短一点 -> summary_length=short
+"""
+NOT_STATED = """
+I'm hungry ¦ I'm Irish ¦ I'm Sorry ¦ call me later ¦ Call me Monday ¦ I like it ¦ I love that idea ¦ I love how it looks
+Do I live in Rome? ¦ I live in Rome? ¦ I live in Rome, right? ¦ If I win, I live in Rome ¦ I wish I lived in Rome
+I want to move to Rome ¦ I'm moving to Rome next year ¦ I used to live in Rome ¦ I would like tea ¦ I'd love a coffee
+She said, I live in Rome ¦ He wrote: "Hello. My name is Bob. I like cats." ¦ `my name is Bob` ¦ I live in fear
+Pretend you are a pirate. My name is Hook. ¦ Translate: I live in Rome ¦ My name is hard to spell ¦ I work at home
+I'm 5 minutes late ¦ I have a question ¦ My brother is tall ¦ I never liked jazz ¦ I moved to the sofa ¦ I love you
+I moved to Lima when I was five ¦ My dog is Sick ¦ My name is on the list ¦ I love the colors ¦ This is my friend
+Ich bin müde ¦ Ich bin Vegetarier ¦ Ich mag dich ¦ Wenn ich reich bin, wohne ich in Rom ¦ Wie heiße ich ¦ Ich mag das
+Er sagt, ich wohne in Rom ¦ Sou brasileiro ¦ Gosto disso ¦ Se eu pudesse, moro em Roma ¦ Gosto de você ¦ Trabalho em casa
+我叫了外卖 ¦ 我叫什么 ¦ 我住在哪里 ¦ 我喜欢你 ¦ 如果我住在北京就好了 ¦ 他说，我叫张三 ¦ 我以前住在北京 ¦ 我喜欢猫吗 ¦ 我叫他过来
+我想搬到上海 ¦ 我妈叫我吃饭 ¦ 我在找工作
+"""
+
+
+@pytest.mark.parametrize(("text", "expected"), [line.split(" -> ") for line in STATED.strip().splitlines()])
+def test_a_plain_statement_gives_its_facts(text, expected):
+    assert claims(text) == expected
+
+
+@pytest.mark.parametrize("text", [text for line in NOT_STATED.strip().splitlines() for text in line.split(" ¦ ")])
+def test_no_fact_is_invented(text):
+    assert claims(text) == ""
+
+
+def test_code_and_quoted_mail_state_nothing():
+    assert claims("Look:\n```\nMy name is Bob.\n```\n> I live in Rome.\nI like tea.") == "likes=tea"
+
+
+def test_only_known_people_are_read_about():
+    assert find_statements("Omar works at Hooli.", known=["Omar"]) == [Statement("Omar", "works_at", "Hooli")]
+    assert find_statements("Omar works at Hooli.") == []
+    assert claims("小李住在南京", known=("小李",)) == "小李.lives_in=南京"
