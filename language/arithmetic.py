@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 MOST_CHARS = 4_000
 MOST_DEPTH = 100
-_ROUNDED_FROM = 10**45  # a stored value with so long a denominator is taken to be a rounded one
+_ROUNDED_FROM = 10**45
 
 
 class ExpressionError(ThreadkeepError):
@@ -123,12 +123,15 @@ def _leaf(token: str, previous: Fraction | None) -> Quantity:
     if token == PREVIOUS:
         if previous is None:
             raise Refusal("no_previous")
-        return Quantity(
-            previous, exact=previous.denominator < _ROUNDED_FROM or pow(10, 4 * MOST_DIGITS, previous.denominator) != 0
-        )
+        return Quantity(previous, exact=not _looks_rounded(previous))
     if token in CONSTANTS:
         return bounded(CONSTANTS[token], exact=False)
     if not re.match(r"[\d.]", token):
         raise Refusal("arguments", name=token)
     check_size(int(token.partition("e")[2] or 0))
     return bounded(Fraction(str(token)))
+
+
+def _looks_rounded(value: Fraction) -> bool:
+    """Whether a stored value is a decimal with very many places, as a rounded one is."""
+    return value.denominator >= _ROUNDED_FROM and pow(10, 4 * MOST_DIGITS, value.denominator) == 0

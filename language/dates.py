@@ -9,7 +9,7 @@ from datetime import date, timedelta
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
 from threadkeep.language.detect import detect_language
 from threadkeep.language.numerals import in_digits
-from threadkeep.language.phrases import Found, phrases, vocabulary, word_set
+from threadkeep.language.phrases import WORD_START, Found, phrases, vocabulary, word_set
 from threadkeep.language.spelling import plain, tokens
 
 _NUMERIC = re.compile(r"\d(?:[./-]\d|\d\d\d)")
@@ -78,7 +78,7 @@ def _languages_to_try(text: str, simple: str) -> list[str]:
 
 
 def _read_all(simple: str, language: str, today: date) -> Iterator[tuple[_Mention, Span]]:
-    for found in phrases(language, "dates", "forms").each(simple):
+    for found in phrases(language, "dates", "forms", WORD_START).each(simple):
         mention = _Mention(found, language, today)
         try:
             if found.meaning in _READERS:

@@ -41,7 +41,7 @@ _FORMS = [
     (r"\\(?=[a-z])", " "),
     (r"(?<=\d)['_](?=\d{3}(?!\d))", ""),
     (r"(?<![\d.,])(\d+) (\d+)/(\d+)(?<!\d{3}/\d)(?![\d.,])", r"(\1+\2/\3)"),
-    (r"(?<=[\d)%!]) ?x ?(?=[\d(.-]|pi|sqrt)|^x ?(?=[\d(])", "*"),
+    (r"(?<=[\d)%!])(?!(?<=\b0)x\d\d) ?x ?(?=[\d(.-]|pi|sqrt)|^x ?(?=[\d(])", "*"),
     (r"(?<=[\d)]) ?: ?(?=[\d(-])|^: ?(?=\d)", "/"),
     (r"\|([^|]+)\|", r"abs(\1)"),
 ]
@@ -52,7 +52,8 @@ _COMPLETIONS = [
     (r"(^|[-+*/^(,;] ?)mod ?\((?=[^()]*[,;])", r"\1remainder("),
     (rf"(?<![a-z])(?!log(?:10|2) ?\()({_BRACKETLESS}) ?(-?{NUMBER}°?|pi|e\b|{PREVIOUS})", r"\1(\2)"),
     (
-        r"(?<=[\d)!])(?<!log10)(?<!log2) ?(?=\(|pi\b|(?!mod)[a-z]{2,}\d* ?\()|(?<=\d)(?=e\b(?![+-]\d))|(?<=\)) ?(?=\d)|(?<=\bpi) ?(?=\()",
+        r"(?<=[\d)!])(?<!log10)(?<!log2) ?(?=\(|pi\b|(?!mod)[a-z]{2,}\d* ?\()"
+        r"|(?<=\d)(?=e\b(?![+-]\d))|(?<=\)) ?(?=\d)|(?<=\bpi) ?(?=\()",
         "*",
     ),
 ]
@@ -144,5 +145,10 @@ def _frames(language: str, name: str) -> Rules:
         old = expand(old, language, "calculator")
         old = re.sub(r"(?<!\\)[AB]", lambda slot: f"(?P<{slot[0].lower()}>.+?)", old)
         old = re.sub(r"(?<!\\)[MN]", lambda slot: f"(?P<{slot[0].lower()}>{_OPERAND})", old)
-        rules.append((re.compile(EDGE + old + EDGE, re.ASCII), re.sub(r"<(\w+)>", r"\\g<\1>", new)))
+        rules.append(
+            (
+                re.compile(("" if old.startswith("^") else EDGE) + old + EDGE, re.ASCII),
+                re.sub(r"<(\w+)>", r"\\g<\1>", new),
+            )
+        )
     return rules

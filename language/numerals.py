@@ -89,7 +89,7 @@ def in_digits(plain_text: str, language: str) -> str:
 
 
 def _read_run(run: str, numerals: _Numerals) -> str:
-    words = numerals.word.findall(run)
+    words: list[str] = numerals.word.findall(run)
     if not any(word in numerals.values and numerals.values[word] != _JOINER for word in words):
         return run
     point = next((at for at, word in enumerate(words) if numerals.values.get(word) == _POINT), None)

@@ -15,6 +15,7 @@ from threadkeep.language.catalog import languages
 from threadkeep.language.spelling import plain, spellings
 
 EDGE = r"(?!(?<=[a-z])[a-z])(?!(?<=\d)\d)"
+WORD_START = r"(?=[^ ,.!?'])" + EDGE  # halves the work of a search for phrases that begin with a word
 _REFERENCE = re.compile(r"\{(?:([a-z_]+)=)?([a-z_]+)\}")
 _PART = re.compile(r"\(\?P<([a-z_]+)>")
 _BARE_GROUP = re.compile(r"(\\.|\[[^\]]*\])|\((?!\?)")  # the first group is what merely contains a bracket
@@ -43,13 +44,13 @@ class Found:
 class Phrases:
     """All the lines of one entry as one expression. The first line that matches wins."""
 
-    def __init__(self, lines: list[tuple[str, str]]) -> None:
+    def __init__(self, lines: list[tuple[str, str]], start: str = EDGE) -> None:
         numbers = count()
         sources = [
             _PART.sub(lambda part: f"(?P<{part[1]}__{next(numbers)}>", source) + f"(?P<line{index}>)"
             for index, (_, source) in enumerate(lines)
         ]
-        self._pattern = re.compile(f"{EDGE}(?:{'|'.join(sources) or '(?!)'}){EDGE}", re.ASCII)
+        self._pattern = re.compile(f"{start}(?:{'|'.join(sources) or '(?!)'}){EDGE}", re.ASCII)
         self._lines: dict[int | None, tuple[str, list[tuple[str, int]]]] = {}
         parts: list[tuple[str, int]] = []
         for name, group in sorted(self._pattern.groupindex.items(), key=lambda item: item[1]):
@@ -95,10 +96,10 @@ class Phrases:
 
 
 @cache
-def phrases(language: str, section: str, name: str) -> Phrases:
+def phrases(language: str, section: str, name: str, start: str = EDGE) -> Phrases:
     """An entry of a data file. One that the language lacks matches nothing."""
     lines = _lines(_entry(language, section, name) or "")
-    return Phrases([(meaning, f"(?:{expand(source, language, section)})") for meaning, source in lines])
+    return Phrases([(meaning, f"(?:{expand(source, language, section)})") for meaning, source in lines], start)
 
 
 @cache

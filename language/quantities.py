@@ -38,7 +38,7 @@ def magnitude(value: Fraction) -> float:
 
 
 def check_size(digits: float | Fraction) -> None:
-    if abs(digits) > MOST_DIGITS:
+    if digits > MOST_DIGITS or digits < -MOST_DIGITS:
         raise Refusal("too_large" if digits > 0 else "too_small", digits=MOST_DIGITS)
 
 

@@ -9,6 +9,7 @@ from threadkeep.language.phrases import Found, phrases, vocabulary
 from threadkeep.language.spelling import plain, tidy
 
 _HEAD_CHARS = 300  # a request is made at the start of a message, however long the text that follows
+_LONGEST_ANSWER = 60
 _END_MARKS = " .!?。！？,，~"
 _QUOTES = "\"'“”„‘’«»「」《》"
 
@@ -44,7 +45,7 @@ def find_echo(text: str) -> EchoRequest | None:
 
 
 def _is_about_an_echo(text: str, language: str) -> bool:
-    """ "Echo chambers are bad" begins a sentence, with a capital; "echo chambers are bad" is a command."""
+    """A capital tells them apart: "Echo chambers are bad" begins a sentence; "echo chambers are bad" is a command."""
     return (
         text[:2].istitle()
         and phrases(language, "requests", "echo_as_noun").starting(plain(text[:_HEAD_CHARS])) is not None
@@ -111,7 +112,7 @@ def _requests(text: str, name: str) -> Iterator[tuple[str, Found]]:
 
 def _consists_of(text: str, name: str) -> bool:
     """Whether the whole text is such phrases, with nothing but courtesies between them."""
-    if len(text) > _HEAD_CHARS:
+    if len(text) > _LONGEST_ANSWER:
         return False
     simple = plain(tidy(text))
     for language in languages():

@@ -31,9 +31,9 @@ def sentences(text: str) -> list[str]:
 def _is_abbreviation(text: str, point: int) -> bool:
     word = text[max(0, point - _LOOK_BACK) : point].rpartition(" ")[2].lstrip("(")
     if word.isdigit():  # "am 3. März", or the number of an item in a list
-        following = text[point + 1 : point + _LOOK_BACK].split()[:1]
+        following = text[point + 1 : point + 2 * _LOOK_BACK].split()[:1]
         return len(word) < 3 and (
-            point == len(word) or (bool(following) and following[0].strip(".,") in _after_ordinals())
+            point == len(word) or (bool(following) and following[0].strip(".,!?") in _after_ordinals())
         )
     return word.lower() in _abbreviations() or (len(word) == 1 and word.isupper() and word != "I")
 

@@ -24,8 +24,8 @@ def _variants() -> dict[str, str]:
 class _Plain(dict[int, str]):
     def __missing__(self, code: int) -> str:
         character = _variants().get(chr(code), chr(code))
-        form = "NFKD" if "\uff01" <= character <= "\uff5e" else "NFD"  # only full-width forms: ² is not 2
-        base = unicodedata.normalize(form, character)[0].lower()[0]
+        is_full_width = "\uff01" <= character <= "\uff5e"  # other compatibility forms stay: ² is not 2
+        base = unicodedata.normalize("NFKD" if is_full_width else "NFD", character)[0].lower()[0]
         self[code] = " " if base.isspace() and not base.isascii() else base
         return self[code]
 

@@ -89,7 +89,7 @@ class _Reader:
         return self._stated(USER, found, clause)
 
     def _introduction(self, found: Found, clause: Clause) -> list[Statement]:
-        """ "My brother Rui", and what the clause goes on to say about him."""
+        """A name, as in "my brother Rui", and what the clause goes on to say about him."""
         rest = clause.after(found.places["rest"][0])
         relation = self._relation("kin_name", found, clause)
         name = leading_name(rest.written, self.language)
@@ -142,13 +142,15 @@ class _Reader:
         items.clear()
 
     def _stated(self, subject: str, found: Found, clause: Clause) -> list[Statement]:
-        """A form's parts are named for the relations that they are the values of."""
+        """A form's parts are named for their relations. Where it only guesses, a value must be capitalised."""
         statements = []
         for part in found.places.keys() - {"kin", "thing", "key"}:
             relation = self._relation(part, found, clause)
             written = found.part(part, clause.written)
-            values = read_values(written, relation, self.language, guessed=found.meaning == "guesses")
-            statements += [Statement(subject, relation, value, found.meaning != "ends") for value in values]
+            values = read_values(written, relation, self.language, guessed=found.meaning in ("guesses", "ends_guessed"))
+            statements += [
+                Statement(subject, relation, value, not found.meaning.startswith("ends")) for value in values
+            ]
         return sorted(statements, key=lambda statement: statement.relation)
 
     def _relation(self, part: str, found: Found, clause: Clause) -> str:

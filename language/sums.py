@@ -9,6 +9,7 @@ from threadkeep.language.notation import NUMBER, PREVIOUS, clean, continuing, to
 from threadkeep.language.phrases import phrases
 
 _LONGEST_ENDING = 60
+_LONGEST_WITHOUT_DIGITS = 100
 _SYMBOLS_ONLY = re.compile(r"[a-z\d .,;()+*/^%!°-]+")
 _ONE_VALUE = re.compile(rf"[-(]? ?(?:{NUMBER} ?[%°]?|[a-z]+)\)?")
 _OPERATION = re.compile(r"[-+*/^!]|mod\b|[a-z]\d* ?\(")
@@ -27,8 +28,10 @@ _IDENTIFIER = re.compile(
 )
 # Phone numbers, years, scores and times: sums only when they are asked for.
 _LOOKALIKE = re.compile(
-    r"\d{3,5}-\d{4}|\d{5}-\d{3}|\d{3,}(?:-\d{3,}){2,}|(?:19|20)\d\d ?[-/] ?(?:19|20)\d\d|(?:19|20)\d\d(?:!+|[-/][012]\d)"
-    rf"|{_MONTH}/(?:19|20)\d\d|(?=\d\d.\d\d.\d\d$){_DAY}([-/]){_DAY}\1\d\d|\d\d?(?::\d\d?){{1,2}}|24/7|50/50"
+    r"\d{3,5}-\d{4}|\d{5}-\d{3}|\d{3,}(?:-\d{3,}){2,}"
+    r"|(?:19|20)\d\d ?[-/] ?(?:19|20)\d\d|(?:19|20)\d\d(?:!+|[-/][012]\d)"
+    rf"|{_MONTH}/(?:19|20)\d\d|(?=\d\d.\d\d.\d\d$){_DAY}([-/]){_DAY}\1\d\d|\d\d?(?::\d\d?){{1,2}}"
+    r"|24/7|50/50"
     r"|(?:[\d ()/-]*[(/-])?0\d[\d ()/-]*|\d+-\d+(?:,? \d+-\d+)+|.*%!+|\d+!!+|\d+\.\d+\.x"
 )
 
@@ -49,6 +52,8 @@ class _Unwrapped:
 
 def find_sum(text: str, language: str) -> SumRequest | None:
     """The arithmetic that the message asks for. A broken one is returned too if it is clearly asked for."""
+    if _is_plainly_prose(text):
+        return None
     request = _unwrap(clean(text[: 2 * MOST_CHARS]), language)
     written, explicit = request.text, request.commanded or request.asked
     if not written or (not request.commanded and _IDENTIFIER.fullmatch(written[:_LONGEST_ENDING])):
@@ -73,6 +78,11 @@ def find_sum(text: str, language: str) -> SumRequest | None:
     if not _is_sum(symbols, request):
         return None
     return SumRequest(symbols, follows_up=PREVIOUS in symbols, explicit=explicit)
+
+
+def _is_plainly_prose(text: str) -> bool:
+    """A cheap way out for most of what is said: long, and without a digit or a bracket."""
+    return len(text) > _LONGEST_WITHOUT_DIGITS and not re.search(r"[\d(]", text)
 
 
 def _is_sum(symbols: str, request: _Unwrapped) -> bool:

@@ -29,7 +29,8 @@ SYMBOLS = """
 2/3 -> 0.6666666666666667 ¦ 2pi -> 6.283185307179586 ¦ √81 -> 9 ¦ 2√9 -> 6 ¦ 6! -> 720 ¦ 17 % 5 -> 2 ¦ 17 mod 5 -> 2
 mod(17, 5) -> 2 ¦ 17//5 -> 3 ¦ |3-8| -> 5 ¦ 1.5e3+1 -> 1501 ¦ $12.50 * 4 -> 50 ¦ [2+3]*4 -> 20 ¦ 5-3= -> 2
 gcd(120,180) -> 60 ¦ max(1,000, 20) -> 1000 ¦ min(4,2,9) -> 2 ¦ round(2.5) -> 3 ¦ round(3.14159,2) -> 3.14
-log(1000) -> 3 ¦ log(8, 2) -> 3 ¦ log2(8) -> 3 ¦ log10(100) -> 2 ¦ log 100 -> 2 ¦ log 2 -> 0.3010299956639812 ¦ ln(e) -> 1
+log(1000) -> 3 ¦ log(8, 2) -> 3 ¦ log2(8) -> 3
+log10(100) -> 2 ¦ log 100 -> 2 ¦ log 2 -> 0.3010299956639812 ¦ ln(e) -> 1
 sin(pi) -> 0 ¦ cos(60°) -> 0.5 ¦ tan(pi/4) -> 1 ¦ 4*atan(1) -> 3.141592653589793 ¦ acos(0.5)*3/pi -> 1
 sqrt(2)^2-2 -> 0 ¦ (-27)^(1/3) -> -3 ¦ math.sqrt(16) -> 4 ¦ 2^70 -> 1180591620717411303424 ¦ 1^(10^100) -> 1
 1 000 000 / 8 -> 125000 ¦ 1,234,567+1 -> 1234568 ¦ 7,5*2 -> 15 ¦ 200+10% -> 220 ¦ 10%+5% -> 0.15 ¦ -5+3 -> -2
@@ -84,11 +85,14 @@ def test_a_follow_up_uses_the_unrounded_result():
 
 
 NOT_SUMS = """
-2026-03-01 ¦ 12/25/2026 ¦ 01/02/23 ¦ 555-0199 ¦ 555-1234 ¦ +49 30 1234567 ¦ (555) 123-4567 ¦ 1990-1995 ¦ 2:1 ¦ 10:30 ¦ 42
+2026-03-01 ¦ 12/25/2026 ¦ 01/02/23 ¦ 555-0199 ¦ 555-1234
++49 30 1234567 ¦ (555) 123-4567 ¦ 1990-1995 ¦ 2:1 ¦ 10:30 ¦ 42
 -7 ¦ 3.11.7 ¦ 50% ¦ 100%! ¦ 2 million ¦ ¾ ¦ twenty ¦ We are open 24/7 ¦ We won 3-1 ¦ 2+2=4 ¦ what is love ¦ what is that
 calculate my chances with her ¦ calculate the area of a 3x4 room ¦ what is 2026-03-01? ¦ 3 times ¦ round 2 ¦ 5 min
-add milk to the list ¦ one more time ¦ 算了 ¦ 加油 ¦ 我的电话是138-1234-5678 ¦ das ist gut ¦ mais ou menos ¦ ok ¦ ... ¦ :)
-it is 5 ¦ that ¦ 计算机是什么 ¦ 十分 ¦ solve 2x+3=7 ¦ 5 e 3 ¦ the ¦ plus ¦ 9:00-17:00 ¦ what is 42 ¦ 6-4, 6-3 ¦ 算一下我的运势
+add milk to the list ¦ one more time ¦ 算了 ¦ 加油 ¦ 我的电话是138-1234-5678
+das ist gut ¦ mais ou menos ¦ ok ¦ ... ¦ :)
+it is 5 ¦ that ¦ 计算机是什么 ¦ 十分 ¦ solve 2x+3=7 ¦ 5 e 3
+the ¦ plus ¦ 9:00-17:00 ¦ what is 42 ¦ 6-4, 6-3 ¦ 算一下我的运势
 """
 
 
@@ -98,8 +102,10 @@ def test_other_uses_of_numbers_are_not_sums(text):
 
 
 REFUSED = """
-5/(3-3) -> zero ¦ 0^-1 -> zero ¦ 5 mod 0 -> zero ¦ 10^10^10 -> 4000 digits ¦ 99999! -> 4000 digits ¦ exp(10^9) -> 4000 digits
-1e999999999+1 -> 4000 digits ¦ 0.5^(10^50) -> zeros ¦ comb(10^9, 10^8) -> 4000 digits ¦ sqrt(-4) -> real ¦ log(0) -> real
+5/(3-3) -> zero ¦ 0^-1 -> zero ¦ 5 mod 0 -> zero
+10^10^10 -> 4000 digits ¦ 99999! -> 4000 digits ¦ exp(10^9) -> 4000 digits
+1e999999999+1 -> 4000 digits ¦ 0.5^(10^50) -> zeros
+comb(10^9, 10^8) -> 4000 digits ¦ sqrt(-4) -> real ¦ log(0) -> real
 calculate 3* -> incomplete ¦ what is (4+5 -> incomplete ¦ calculate __import__('os').system('ls') -> __import__
 calculate 2+foo -> foo ¦ times 3 -> no earlier ¦ 2.5! -> whole ¦ 1,2,3+4 -> commas ¦ 计算1+ -> 不完整 ¦ tan(90°) -> zero
 Berechne 7 durch 0 -> null ¦ calculate 2 3 -> cannot read ¦ sqrt(1; 2) -> number of values ¦ asin(2) -> real

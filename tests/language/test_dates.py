@@ -6,7 +6,8 @@ from threadkeep.language.dates import Span, asks_when, spans_mentioned
 
 WEDNESDAY = date(2023, 10, 18)
 MENTIONS = """
-2023-05-08 2023-05-08: on 8 May, 2023 | May 8th 2023 | 2023-05-08 | 08.05.2023 | 5/8/2023 | em 8/5/2023 foi | 2023年5月8日
+2023-05-08 2023-05-08: on 8 May, 2023 | May 8th 2023 | 2023-05-08 | 08.05.2023
+2023-05-08 2023-05-08: 5/8/2023 | em 8/5/2023 foi | 2023年5月8日
 2023-05-01 2023-05-31: in May 2023 | im Mai | em maio de 2023 | 五月份 | last May
 2022-01-01 2022-12-31: in 2022 | last year | letztes Jahr | no ano passado | 去年
 2022-12-24 2022-12-24: December 24 | am 24. Dezember | 24 de dezembro | 十二月二十四号

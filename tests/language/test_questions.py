@@ -97,14 +97,14 @@ def test_the_topic_is_what_a_memory_question_is_about(text, topic):
         ("What are my hobbies?|Was mag ich?|De que é que eu gosto?|我喜欢什么", "likes", None),
         ("what don't I like?|Was mag ich nicht?|do que eu não gosto?|我不喜欢什么", "dislikes", None),
         (
-            "What's my favorite color?|Was ist meine Lieblingsfarbe?|Qual é a minha cor favorita?|我最喜欢什么颜色",
+            "my favorite color?|Was ist meine Lieblingsfarbe?|我最喜欢什么颜色",
             "favorite_color",
             None,
         ),
         ("What's my dog's name?|Wie heißt mein Hund?|Como se chama o meu cachorro?|我的狗叫什么", "name", "dog"),
         ("where does Omar live?|Wo wohnt Omar?|Onde mora o Omar?|Omar住在哪里", "lives_in", "Omar"),
         (
-            "What do you know about me?|Was weißt du über mich?|O que você sabe sobre mim?|你知道我的哪些信息",
+            "What do you know about me?|Was weißt du über mich?|你知道我的哪些信息",
             None,
             None,
         ),

@@ -17,6 +17,10 @@ my name is tomas -> name=tomas
 Oops, my name is actually Mary Ann van Dyke! -> name=Mary Ann van Dyke
 My name is not Jo, it's Joanna -> not name=Jo; name=Joanna
 I’m Lee and work at Initech as a tester. What can you do? -> name=Lee; works_as=tester; works_at=Initech
+I now live in Bern, Switzerland. -> lives_in=Bern
+I like folk and Tom likes pop -> likes=folk
+I left Initech. -> not works_at=Initech
+Eu moro em São Luís. -> lives_in=São Luís
 You can call me Kit. -> name=Kit
 I've just moved to New York two weeks ago 🎉 -> lives_in=New York
 I live in St. Ives with my wife, what's the weather like? -> lives_in=St. Ives
@@ -81,8 +85,10 @@ Pretend you are a pirate. My name is Hook. ¦ Translate: I live in Rome ¦ My na
 I'm 5 minutes late ¦ I have a question ¦ My brother is tall ¦ I never liked jazz ¦ I moved to the sofa ¦ I love you
 I moved to Lima when I was five ¦ My dog is Sick ¦ My name is on the list ¦ I love the colors ¦ This is my friend
 Ich bin müde ¦ Ich bin Vegetarier ¦ Ich mag dich ¦ Wenn ich reich bin, wohne ich in Rom ¦ Wie heiße ich ¦ Ich mag das
-Er sagt, ich wohne in Rom ¦ Sou brasileiro ¦ Gosto disso ¦ Se eu pudesse, moro em Roma ¦ Gosto de você ¦ Trabalho em casa
-我叫了外卖 ¦ 我叫什么 ¦ 我住在哪里 ¦ 我喜欢你 ¦ 如果我住在北京就好了 ¦ 他说，我叫张三 ¦ 我以前住在北京 ¦ 我喜欢猫吗 ¦ 我叫他过来
+Er sagt, ich wohne in Rom ¦ Sou brasileiro ¦ Gosto disso
+Se eu pudesse, moro em Roma ¦ Gosto de você ¦ Trabalho em casa
+我叫了外卖 ¦ 我叫什么 ¦ 我住在哪里 ¦ 我喜欢你
+如果我住在北京就好了 ¦ 他说，我叫张三 ¦ 我以前住在北京 ¦ 我喜欢猫吗 ¦ 我叫他过来
 我想搬到上海 ¦ 我妈叫我吃饭 ¦ 我在找工作
 """
 
