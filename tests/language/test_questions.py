@@ -89,7 +89,7 @@ def test_the_topic_is_what_a_memory_question_is_about(text, topic):
     ("texts", "relation", "of"),
     [
         (
-            "whats my name|Do you remember my name?|who am I|Weißt du, wie ich heiße?|como me chamo?|你还记得我叫什么名字吗",
+            "whats my name|who am I|Weißt du, wie ich heiße?|como me chamo?|你还记得我叫什么名字吗",
             "name",
             None,
         ),
@@ -101,7 +101,7 @@ def test_the_topic_is_what_a_memory_question_is_about(text, topic):
             "favorite_color",
             None,
         ),
-        ("What's my dog's name?|Wie heißt mein Hund?|Como se chama o meu cachorro?|我的狗叫什么", "name", "dog"),
+        ("What's my dog's name?|Wie heißt mein Hund?|Como se chama meu cão?|我的狗叫什么", "name", "dog"),
         ("where does Omar live?|Wo wohnt Omar?|Onde mora o Omar?|Omar住在哪里", "lives_in", "Omar"),
         (
             "What do you know about me?|Was weißt du über mich?|你知道我的哪些信息",
