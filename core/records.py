@@ -84,3 +84,12 @@ class Summary:
     key_points: tuple[str, ...]
     topics: tuple[str, ...]
     extractive: bool
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """What forgetting takes away."""
+
+    messages: tuple[Message, ...] = ()  # those that were named
+    replies: tuple[Message, ...] = ()  # the agent's replies and summaries that came from them
+    facts: tuple[Fact, ...] = ()

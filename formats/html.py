@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from lxml import etree  # type: ignore[import-untyped]
+from lxml import etree
 
 from threadkeep.formats.passages import under_headings
 from threadkeep.formats.plain_text import decode

@@ -3,16 +3,15 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import Stemmer
 
-from threadkeep.language.catalog import languages
+from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
 
 HAN = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002ffff"
 _HAN_RUN = re.compile(f"([{HAN}]+)")
-_LONGEST_STEMMED = 64
 
 
 class _Folding(dict[int, str]):
@@ -52,13 +51,18 @@ def words(text: str) -> list[str]:
     return _HAN_RUN.sub(lambda run: f" {' '.join(_ones_and_twos(run[0]))} ", folded).split()
 
 
+def spaced(text: str) -> str:
+    """The folded words and Chinese characters in order, a space around each: `in` on two of these finds a phrase."""
+    return f" {' '.join(_HAN_RUN.sub(lambda run: ' '.join(['', *run[0], '']), fold(text)).split())} "
+
+
 def _ones_and_twos(run: str) -> list[str]:
     return [*run, *(run[start : start + 2] for start in range(len(run) - 1))]
 
 
-def content_words(text: str, language: str) -> list[str]:
+def content_words(text: str, language: str | None) -> list[str]:
     """The words that carry the meaning: `words` without the stop words of `language` and of Chinese."""
-    stop = stop_words(language)
+    stop = stop_words(language or DEFAULT_LANGUAGE)
     return [word for word in words(_han_stop_words().sub(" ", text)) if word not in stop]
 
 
@@ -79,5 +83,24 @@ def stems(folded_words: Sequence[str], language: str) -> list[str]:
         return list(folded_words)
     if not hasattr(_stemmers, language):
         setattr(_stemmers, language, Stemmer.Stemmer(data["stemmer"], 0))
-    found: list[str] = getattr(_stemmers, language).stemWords([word[:_LONGEST_STEMMED] for word in folded_words])
+    regular = _regulariser(language)
+    found: list[str] = getattr(_stemmers, language).stemWords([regular(word) for word in folded_words])
     return found
+
+
+@cache
+def _regulariser(language: str) -> Callable[[str], str]:
+    """Undoes what a stemmer cannot: irregular forms, and endings that it knows only with their accents."""
+    data = languages()[language]["search"]
+    groups = [fold(group).split() for group in data.get("irregular", "").split(",")]
+    base = {form: group[0] for group in groups for form in group[1:]}
+    endings: dict[str, str] = data.get("endings", {})
+    any_ending = tuple(endings)
+
+    def regular(word: str) -> str:
+        if word.endswith(any_ending) and word not in base:
+            ending = next(ending for ending in any_ending if word.endswith(ending))
+            return word.removesuffix(ending) + endings[ending]
+        return base.get(word, word)
+
+    return regular

@@ -78,19 +78,22 @@ def by_seq(session: Session, user_id: int, seqs: Iterable[int]) -> dict[int, Mes
     return {message.seq: message for message in _messages(rows)}
 
 
-def with_roles(session: Session, user_id: int, roles: Collection[str]) -> list[Message]:
-    sql = f"{_OF_USER} AND role IN ({{}}) ORDER BY moment, seq"
-    return _messages(run_for_each(session, sql, user_id, values=roles))
+def with_roles(session: Session, user_id: int, roles: Collection[str], last: int | None = None) -> list[Message]:
+    return _last(session, f"{_OF_USER} AND role IN ({','.join('?' * len(roles))})", last, user_id, *roles)
 
 
-def in_thread(session: Session, thread_id: int, last: int = 2**62) -> list[Message]:
-    """The thread's last messages, oldest first."""
-    rows = session.run(f"{_SELECT} WHERE thread_id = ? ORDER BY moment DESC, seq DESC LIMIT ?", thread_id, last)
+def in_thread(session: Session, thread_id: int, last: int | None = None) -> list[Message]:
+    return _last(session, f"{_SELECT} WHERE thread_id = ?", last, thread_id)
+
+
+def dialogue(session: Session, thread_id: int, last: int) -> list[Message]:
+    return _last(session, f"{_SELECT} WHERE thread_id = ? AND role IN ('user', 'assistant')", last, thread_id)
+
+
+def _last(session: Session, sql: str, count: int | None, *parameters: object) -> list[Message]:
+    """The last messages that `sql` selects, oldest first."""
+    rows = session.run(f"{sql} ORDER BY moment DESC, seq DESC LIMIT ?", *parameters, 2**62 if count is None else count)
     return _messages(reversed(rows))
-
-
-def last_moment(session: Session, thread_id: int) -> int | None:
-    return session.run("SELECT max(moment) FROM messages WHERE thread_id = ?", thread_id)[0][0]  # type: ignore[no-any-return]
 
 
 def after(session: Session, user_id: int, seq: int, count: int) -> list[Message]:
@@ -110,14 +113,15 @@ def pages(database: Database, user_id: int) -> Iterator[list[Message]]:
 
 
 def texts_to_embed(session: Session, user_id: int, seq: int, last_seq: int, count: int) -> list[Row]:
-    sql = f"SELECT seq, text FROM messages WHERE user_id = ? AND seq > ? AND seq <= ? AND {_has(Trait.EMBEDDED)}"
+    sql = f"SELECT seq, id, text FROM messages WHERE user_id = ? AND seq > ? AND seq <= ? AND {_has(Trait.EMBEDDED)}"
     return session.run(f"{sql} ORDER BY seq LIMIT ?", user_id, seq, last_seq, count)
 
 
 def rows_to_index(session: Session, user_id: int, seq: int, last_seq: int, count: int) -> list[Row]:
-    """Rows in the shape of `recall.index.Entry`."""
+    """The fields of `recall.index.Entry`, then a passage's details."""
     return session.run(
-        f"""SELECT seq, text, name, COALESCE(speaker, role), moment, zone, traits, first_day, last_day {_FROM}
+        f"""SELECT seq, text, name, COALESCE(speaker, role), moment, zone, traits, first_day, last_day,
+                   CASE WHEN role = 'document' THEN details END {_FROM}
             WHERE messages.user_id = ? AND seq > ? AND seq <= ? AND {_has(Trait.SEARCHED)} ORDER BY seq LIMIT ?""",
         *(user_id, seq, last_seq, count),
     )
@@ -130,10 +134,6 @@ def _has(trait: Trait) -> str:
 def set_derived(session: Session, user_id: int, rows: Iterable[tuple[int, Derived]]) -> None:
     sql = "UPDATE messages SET traits = ?, first_day = ?, last_day = ? WHERE user_id = ? AND seq = ?"
     session.run_many(sql, ((*astuple(derived), user_id, seq) for seq, derived in rows))
-
-
-def set_details(session: Session, user_id: int, seq: int, details: Any) -> None:
-    session.run("UPDATE messages SET details = ? WHERE user_id = ? AND seq = ?", _json(details), user_id, seq)
 
 
 def delete(session: Session, user_id: int, seqs: Sequence[int]) -> None:

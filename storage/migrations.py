@@ -12,7 +12,7 @@ CREATE TABLE users (
     id {serial},
     name TEXT NOT NULL UNIQUE,
     last_seq BIGINT NOT NULL DEFAULT 0,
-    erasures BIGINT NOT NULL DEFAULT 0,
+    rewrites BIGINT NOT NULL DEFAULT 0,
     facts_revision BIGINT NOT NULL DEFAULT 0,
     embedded_seq BIGINT NOT NULL DEFAULT 0,
     extracted_seq BIGINT NOT NULL DEFAULT 0,

@@ -10,7 +10,6 @@ from threadkeep.storage.moments import time_at
 
 BY_RULE = "rule"
 BY_MODEL = "model"
-BY_USER = "user"
 
 
 @dataclass(frozen=True)

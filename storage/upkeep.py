@@ -45,9 +45,9 @@ def derived_problems(session: Session) -> list[str]:
     return [f"{count:,} {what}" for what, count in counts.items() if count]
 
 
-def delete_strays(session: Session) -> None:
+def delete_strays(session: Session, user_id: int) -> None:
     for table in ("vectors", "statements"):
-        session.run(f"DELETE FROM {table} AS t WHERE {_NO_MESSAGE}")
+        session.run(f"DELETE FROM {table} AS t WHERE user_id = ? AND {_NO_MESSAGE}", user_id)
 
 
 def move(source: Database, target: Database) -> int:

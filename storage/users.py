@@ -1,5 +1,6 @@
 """The users table: one row a user, with the counters that tell a cache what has changed."""
 
+import secrets
 from dataclasses import dataclass, fields
 
 from threadkeep.storage.database import Database, Session
@@ -10,7 +11,7 @@ class User:
     id: int
     name: str
     last_seq: int
-    erasures: int  # rises when anything is erased or rewritten, so a cache starts anew
+    rewrites: int  # rises when anything is erased or rewritten, so a cache starts anew
     facts_revision: int
     embedded_seq: int  # messages up to here have their vectors
     extracted_seq: int  # a model has read the messages up to here for facts
@@ -46,8 +47,13 @@ def update(session: Session, user_id: int, **values: object) -> None:
     session.run(f"UPDATE users SET {assignments} WHERE id = ?", *values.values(), user_id)
 
 
-def count_up(session: Session, user_id: int, *counters: str) -> None:
-    session.run(f"UPDATE users SET {', '.join(f'{name} = {name} + 1' for name in counters)} WHERE id = ?", user_id)
+def note_new_facts(session: Session, user_id: int) -> None:
+    # Random, so that facts cached inside a transaction that was then rolled back are never taken for current.
+    update(session, user_id, facts_revision=1 + secrets.randbits(52))
+
+
+def note_rewrite(session: Session, user_id: int) -> None:
+    session.run("UPDATE users SET rewrites = rewrites + 1 WHERE id = ?", user_id)
 
 
 def delete(session: Session, user_id: int) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadkeep.storage.database import Database, Session
+from threadkeep.storage.users import User
 
 
 def insert(database: Database, session: Session, user_id: int, seqs: Sequence[int], vectors: NDArray[np.int8]) -> None:
@@ -18,10 +19,14 @@ def insert(database: Database, session: Session, user_id: int, seqs: Sequence[in
 
 
 def between(
-    database: Database, session: Session, user_id: int, seq: int, last_seq: int, count: int
+    database: Database, session: Session, user: User, seq: int, count: int
 ) -> tuple[Sequence[int], NDArray[np.int8]] | None:
-    sql = f"SELECT seq, {database.vector_bytes} FROM vectors WHERE user_id = ? AND seq > ? AND seq <= ?"
-    rows = session.run(f"{sql} ORDER BY seq LIMIT ?", user_id, seq, last_seq, count)
+    """The next vectors after `seq`. None are read if another process has changed the model since `user` was."""
+    rows = session.run(
+        f"""SELECT seq, {database.vector_bytes} FROM vectors WHERE user_id = ? AND seq > ? AND seq <= ?
+            AND (SELECT embedder_probe FROM users WHERE id = ?) = ? ORDER BY seq LIMIT ?""",
+        *(user.id, seq, user.embedded_seq, user.id, user.embedder_probe, count),
+    )
     return ([row[0] for row in rows], database.unpack_vectors([row[1] for row in rows])) if rows else None
 
 

@@ -1,0 +1,139 @@
+"""A LangGraph store in our database, with our recall behind `search`."""
+
+import asyncio
+import json
+import os
+import secrets
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, takewhile
+from typing import Any, Self
+
+from langgraph.store.base import (
+    BaseStore,
+    GetOp,
+    Item,
+    ListNamespacesOp,
+    MatchCondition,
+    Op,
+    PutOp,
+    Result,
+    SearchItem,
+    SearchOp,
+)
+from langgraph.store.base.embed import get_text_at_path
+
+from threadkeep import limits
+from threadkeep.errors import InputError
+from threadkeep.graph.store_filters import passes
+from threadkeep.memory.inputs import checked_json, checked_text, now
+from threadkeep.memory.recall.items import ItemRecaller
+from threadkeep.models.embedder import Embeddings, open_embedder
+from threadkeep.settings import load_settings, whole_number
+from threadkeep.storage import items
+from threadkeep.storage.items import Namespace, StoredItem
+from threadkeep.storage.moments import moment_of, time_at
+from threadkeep.storage.opening import open_database
+
+
+class ThreadkeepStore(BaseStore):
+    def __init__(self, db: str | os.PathLike[str] | None = None, *, embeddings: Embeddings | str | None = None) -> None:
+        settings = load_settings()
+        embedder = open_embedder(settings.embedder if embeddings is None else embeddings)
+        self._database = open_database(settings.db if db is None else db)
+        self._recaller = ItemRecaller(self._database, embedder)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        """As in LangGraph's own stores, a batch reads first and then writes, here in one transaction."""
+        listed = list(ops)
+        results = [None if isinstance(op, PutOp) else self._read(op) for op in listed]
+        if puts := {(op.namespace, op.key): op for op in listed if isinstance(op, PutOp)}:
+            self._write(list(puts.values()))
+        return results
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await asyncio.to_thread(self.batch, list(ops))
+
+    def _read(self, op: Op) -> Result:
+        if isinstance(op, GetOp):
+            with self._database.read() as session:
+                found = items.get(session, op.namespace, op.key)
+            return Item(**_fields(found)) if found else None
+        if not isinstance(op, SearchOp | ListNamespacesOp):
+            raise InputError(f"A store knows no operation {type(op).__name__}.")
+        start, limit = whole_number(op.offset, "offset", least=0), whole_number(op.limit, "limit", 0, 10**18)
+        if isinstance(op, SearchOp):
+            return list(islice(self._search(op, start + limit), start, start + limit))
+        return self._namespaces(op)[start : start + limit]
+
+    def _search(self, op: SearchOp, count: int) -> Iterator[SearchItem]:
+        checked_json(op.filter, "The filter")
+        under = items.in_order(self._database, op.namespace_prefix)
+        passing = (item for item in under if not op.filter or passes(json.loads(item.value), op.filter))
+        scores: dict[int, float] = {}
+        if op.query and op.query.strip():
+            query = checked_text(op.query, "The query", limits.QUERY_CHARS)
+            passed = list(passing) if op.filter else None
+            among = None if passed is None else [item.id for item in passed]
+            result = self._recaller.find(op.namespace_prefix, query, count, among)
+            scores = {match.key: match.score for match in result.matches}
+            with self._database.read() as session:
+                found = items.by_id(session, scores)
+            yield from (SearchItem(**_fields(found[key]), score=scores[key]) for key in scores if key in found)
+            passing = (item for item in (() if result.strict else passed or passing))
+        yield from (SearchItem(**_fields(item)) for item in passing if item.id not in scores)
+
+    def _namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
+        conditions = op.match_conditions or ()
+        prefix = next((condition.path for condition in conditions if condition.match_type == "prefix"), ())
+        with self._database.read() as session:
+            under = items.namespaces(session, tuple(takewhile(lambda label: label != "*", prefix)))
+        return sorted({found[: op.max_depth] for found in under if all(_matches(found, c) for c in conditions)})
+
+    def _write(self, puts: Sequence[PutOp]) -> None:
+        with self._database.write() as session:
+            for op in puts:
+                checked_text(f"{'.'.join(op.namespace)}:{op.key}", "A namespace with its key", limits.NAME_CHARS)
+                if op.value is None:
+                    items.delete(session, op.namespace, op.key)
+                    continue
+                if not isinstance(op.value, Mapping):
+                    raise InputError(f"An item's value must be a dict, not {type(op.value).__name__}.")
+                value = checked_json(dict(op.value), "An item's value")
+                text = _searched_text(json.loads(value), op.index)
+                items.put(session, op.namespace, op.key, value, text, moment_of(now()), secrets.randbits(32))
+
+
+def _fields(item: StoredItem) -> dict[str, Any]:
+    times = {"created_at": time_at(item.created), "updated_at": time_at(item.updated)}
+    return {"namespace": item.namespace, "key": item.key, "value": json.loads(item.value), **times}
+
+
+def _searched_text(value: dict[str, Any], index: Sequence[str] | bool | None) -> str | None:
+    if index is False:
+        return None
+    by_path = isinstance(index, Sequence) and "$" not in index
+    found = [text for path in index for text in get_text_at_path(value, path)] if by_path else _leaves(value)  # type: ignore[union-attr]
+    return "\n".join(found).strip() or None
+
+
+def _leaves(value: Any) -> list[str]:
+    if isinstance(value, dict | list):
+        return [leaf for child in (value.values() if isinstance(value, dict) else value) for leaf in _leaves(child)]
+    return [] if value is None or isinstance(value, bool) else [str(value)]
+
+
+def _matches(namespace: Namespace, condition: MatchCondition) -> bool:
+    length = len(condition.path)
+    part = namespace[:length] if condition.match_type == "prefix" else namespace[len(namespace) - length :]
+    return length <= len(namespace) and all(
+        want in ("*", label) for want, label in zip(condition.path, part, strict=True)
+    )

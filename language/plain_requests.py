@@ -1,0 +1,16 @@
+"""The requests that a rule decides, with no model and no recall."""
+
+from threadkeep.language.requests import (
+    EchoRequest,
+    ForgetRequest,
+    SummaryRequest,
+    find_echo,
+    find_forget_request,
+    find_summary_request,
+)
+from threadkeep.language.sums import SumRequest, find_sum
+
+
+def plain_request(text: str, language: str) -> EchoRequest | SumRequest | SummaryRequest | ForgetRequest | None:
+    # Echo comes first: "echo 1+1" is not a sum.
+    return find_echo(text) or find_sum(text, language) or find_summary_request(text) or find_forget_request(text)

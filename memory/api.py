@@ -1,0 +1,207 @@
+"""`Memory`: everything that is kept about each user."""
+
+import os
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Any, Self
+
+from threadkeep import limits
+from threadkeep.errors import InputError
+from threadkeep.memory import documents, forgetting, preferences, summaries
+from threadkeep.memory.archive import Archive
+from threadkeep.memory.embedding import Progress
+from threadkeep.memory.extraction import Extractor
+from threadkeep.memory.inputs import checked_messages, checked_name, checked_text, checked_time
+from threadkeep.memory.recall.filters import Filters
+from threadkeep.memory.recall.recaller import MOST_EMBEDDED_AT_ONCE, Recaller
+from threadkeep.memory.turns import OWN_USER
+from threadkeep.models.embedder import Embeddings, open_embedder
+from threadkeep.records import Document, Erasure, Fact, Hit, Message, Summary, Thread
+from threadkeep.settings import load_settings, whole_number
+from threadkeep.storage import threads, users
+from threadkeep.storage.moments import moment_of
+from threadkeep.storage.opening import open_database
+from threadkeep.storage.users import User
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+When = str | date | datetime
+
+
+class Memory:
+    """Safe to share between threads, and to open from several processes. docs/python.md describes each method."""
+
+    def __init__(self, db: str | os.PathLike[str] | None = None, *, embeddings: Embeddings | str | None = None) -> None:
+        settings = load_settings()
+        embedder = open_embedder(settings.embedder if embeddings is None else embeddings)
+        self._archive = Archive(open_database(settings.db if db is None else db))
+        self._recaller = Recaller(self._archive.database, embedder)
+        self._extractor = Extractor(self._archive)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._recaller.background.stop()
+        self._extractor.background.stop()
+        self._archive.database.close()
+
+    def add(self, user: str, messages: Iterable[Mapping[str, Any]]) -> list[str]:
+        """Store all of the messages or none. Returns their IDs."""
+        name, given = _user_id(user), checked_messages(messages)
+        if given:
+            self._embed(name, len(self._archive.add(name, given)))
+        return [message.id for message in given]
+
+    def search(
+        self,
+        user: str,
+        query: str,
+        k: int = 10,
+        *,
+        thread: str | None = None,
+        speaker: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> list[Hit]:
+        k, found = whole_number(k, "k", least=0), self._user(user)
+        filters = Filters(
+            None if thread is None else checked_name(thread, "thread"),
+            None if speaker is None else checked_name(speaker, "speaker"),
+            None if since is None else checked_time(since, "since"),
+            None if until is None else checked_time(until, "until", day_ends=True),
+        )
+        if isinstance(query, str) and not (query := query.encode(errors="replace").decode()).strip():
+            return []
+        checked_text(query, "The query", limits.QUERY_CHARS)
+        return [hit for hit, _ in self._recaller.find(found, query, k, filters).hits] if found and k else []
+
+    def history(self, user: str, thread: str | None = None, *, last: int | None = None) -> list[Message]:
+        """What was said, oldest first."""
+        thread = None if thread is None else checked_name(thread, "thread")
+        last = None if last is None else whole_number(last, "last", least=0)
+        return self._archive.history(found, thread, last) if (found := self._user(user)) else []
+
+    def threads(self, user: str) -> list[Thread]:
+        """The user's conversations, the latest first."""
+        if (found := self._user(user)) is None:
+            return []
+        with self._archive.database.read() as session:
+            return threads.conversations(session, found.id)
+
+    def facts(self, user: str, *, about: str | None = None, history: bool = False) -> list[Fact]:
+        known = self._archive.knowledge(self._user(user))
+        if about is not None:
+            return known.about(checked_name(about, "about"), history)
+        return list(known.ever if history else known.now)
+
+    def correct(self, user: str, fact: str, value: str) -> None:
+        """End the fact with this ID, and state it anew with another value."""
+        found = self._user(user)
+        wrong = [held for held in self._archive.knowledge(found).now if held.id == fact]
+        if found is None or not wrong:
+            raise InputError(f"No fact that holds now has the ID {fact!r:.60}. List the facts to see their IDs.")
+        self._archive.add(found.name, [preferences.correction(wrong[0], value)])
+
+    def preferences(self, user: str) -> dict[str, Any]:
+        return preferences.current(self._archive, self._user(user))
+
+    def set_preference(self, user: str, key: str, value: Any) -> None:
+        """Set a preference to any JSON value; None unsets it."""
+        name = _user_id(user)
+        if key != "last_seen":
+            self._archive.add(name, [preferences.setting(key, value)])
+            return
+        moment = None if value is None else moment_of(checked_time(value, "last_seen"))
+        with self._archive.database.write() as session:
+            users.update(session, users.lock_or_create(self._archive.database, session, name).id, last_seen=moment)
+
+    def learn(self, user: str, document: Document) -> int:
+        """Store a document in place of its earlier version. Returns the number of its passages."""
+        if not isinstance(document, Document):
+            raise InputError("learn takes a Document: read a file with threadkeep.formats.read_document(path).")
+        count = documents.learn(self._archive, _user_id(user), document)
+        self._embed(_user_id(user), count)
+        return count
+
+    def documents(self, user: str) -> list[str]:
+        """The paths of the user's documents."""
+        return list(documents.listed(self._archive, found).values()) if (found := self._user(user)) else []
+
+    def summarize(
+        self,
+        user: str,
+        *,
+        document: str | None = None,
+        thread: str | None = None,
+        length: str | None = None,
+        model: "str | BaseChatModel | None" = None,
+    ) -> Summary:
+        """Summarise a document or a thread, and keep the summary with its key points and topics."""
+        from threadkeep.models.chat import open_chat
+
+        if (document is None) == (thread is None):
+            raise InputError("Name either a document or a thread to summarise.")
+        found = self._user(user)
+        source = found and (self._document(found, document) if document else checked_name(thread, "thread"))
+        said = self._archive.history(found, source) if found and source else []
+        if found is None or not (text := summaries.text_of(said)):
+            raise InputError(f'There is nothing to summarise in "{document or thread}". Check its name and the user.')
+        known = self._archive.knowledge(found)
+        length = preferences.checked_length(length) if length else preferences.preferred_length(known)
+        summary = summaries.summarize(text, length, open_chat(model, load_settings()))
+        summaries.keep(self._archive, found, said[-1], summary)
+        return summary
+
+    def forget(
+        self,
+        user: str,
+        *,
+        ids: Iterable[str] | None = None,
+        facts: Iterable[str | Fact] | None = None,
+        document: str | None = None,
+        thread: str | None = None,
+        everything: bool = False,
+        dry_run: bool = False,
+    ) -> Erasure:
+        """Erase what is named and all that came from it. With `dry_run`, only say what that is."""
+        if not isinstance(everything, bool) or (everything, ids, facts, document, thread) == (False, *[None] * 4):
+            raise InputError("Name what to forget: ids, facts, a document, a thread, or everything=True.")
+        if everything and (ids, facts, document, thread) != (None,) * 4:
+            raise InputError("Name either everything or some things to forget, not both. Nothing was erased.")
+        found = self._user(user)
+        named = [] if thread is None else [checked_name(thread, "thread")]
+        if found and document is not None and (source := self._document(found, document)):
+            named.append(source)
+        target = forgetting.Target(_ids(ids, "ids"), _ids(facts, "facts"), named, everything)
+        if dry_run:
+            return forgetting.preview(self._archive, found, target) if found else Erasure()
+        if found:
+            self._recaller.indexes.drop(found.id)
+        return forgetting.forget(self._archive, found.name if found else _user_id(user), target)
+
+    def _user(self, user: str) -> User | None:
+        """A thread that is its own user can be looked at by its ID, as long as no real user has that ID."""
+        return self._archive.user(_user_id(user)) or self._archive.user(OWN_USER + _user_id(user))
+
+    def _document(self, user: User, name: str) -> str | None:
+        path = os.fspath(name) if isinstance(name, os.PathLike) else name
+        return documents.find(self._archive, user, checked_text(path, "document", limits.MESSAGE_CHARS))
+
+    def _embed(self, name: str, new: int, progress: Progress | None = None) -> None:
+        if new and (user := self._archive.user(name)):
+            self._recaller.embed(user, new + MOST_EMBEDDED_AT_ONCE, progress=progress)
+
+
+def _user_id(user: object) -> str:
+    return checked_name(user, "The user's ID")
+
+
+def _ids(given: Iterable[str | Fact] | None, what: str) -> set[str]:
+    if given is not None and (isinstance(given, str) or not isinstance(given, Iterable)):
+        raise InputError(f'{what} must be a list, such as ["m1"]. Nothing was erased.')
+    return {item.id if isinstance(item, Fact) else checked_name(item, f"Each of {what}") for item in given or ()}

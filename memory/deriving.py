@@ -1,0 +1,69 @@
+"""What is worked out from a message as it is stored. All of it can be worked out again from the archive."""
+
+import json
+from collections.abc import Collection
+from dataclasses import replace
+
+from threadkeep.language.dates import spans_mentioned
+from threadkeep.language.names import names_something
+from threadkeep.language.relations import summary_length
+from threadkeep.language.statements import find_statements
+from threadkeep.records import USER, Message, Statement
+from threadkeep.storage.messages import Derived, Trait
+
+_DATED_CHARS = 2_000
+
+
+def derive(message: Message) -> Derived:
+    # Our own stock phrases and quotations would be recalled as if they were news.
+    if message.role == "setting" or message.details.get("stock"):
+        return Derived(traits=0)
+    if message.details.get("tool") == "calculator":
+        return Derived(traits=Trait.SEARCHED.value)
+    text = message.text[:_DATED_CHARS]
+    traits = (Trait.SEARCHED | Trait.EMBEDDED).value
+    traits |= Trait.ASKS.value * any(mark in text[len(text) // 2 :] for mark in "?？")
+    traits |= Trait.NAMES_SOMETHING.value * names_something(text)
+    spans = spans_mentioned(text, message.at.date())
+    if not spans:
+        return Derived(traits)
+    narrowest = min(spans, key=lambda span: span.last - span.first)
+    return Derived(traits, narrowest.first.toordinal(), narrowest.last.toordinal())
+
+
+def statements_in(message: Message, own_names: Collection[str], entities: Collection[str]) -> list[Statement]:
+    """Only a person's own words count: never a reply, a document, or text handed to a tool."""
+    if message.role == "setting":
+        return _setting(message)
+    if message.role != "user" or message.details.get("command"):
+        return []
+    return [about_speaker(found, message, own_names) for found in find_statements(message.text, entities)]
+
+
+def about_speaker(statement: Statement, message: Message, own_names: Collection[str]) -> Statement:
+    """In someone else's message, "I" is that person."""
+    if statement.subject == USER and message.speaker and message.speaker.casefold() not in own_names:
+        return replace(statement, subject=message.speaker)
+    return statement
+
+
+def _setting(message: Message) -> list[Statement]:
+    details = message.details
+    if "statement" in details:
+        stated = Statement(**details["statement"])
+        return [replace(stated, value=details["ends"], holds=False), stated]
+    key, value = details["key"], details.get("value")
+    relation = relation_of_preference(key, value)
+    if details.get("unset"):
+        return [Statement(USER, relation, "", holds=False)]
+    if relation == "favorite_topic":
+        topics = [Statement(USER, relation, topic) for topic in details["value"]]
+        return topics if details.get("imported") else [Statement(USER, relation, "", holds=False), *topics]
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return [Statement(USER, relation, (summary_length(text) or text) if relation == "summary_length" else text)]
+
+
+def relation_of_preference(key: str, value: object) -> str:
+    if key == "favorite_topics" and isinstance(value, list) and all(isinstance(topic, str) for topic in value):
+        return "favorite_topic"
+    return key if key == "summary_length" else f"pref:{key}"

@@ -1,0 +1,69 @@
+"""Documents in the archive: each is a thread of passages."""
+
+import os
+from hashlib import blake2b
+from pathlib import Path
+
+from threadkeep import limits
+from threadkeep.errors import InputError
+from threadkeep.memory.archive import Archive
+from threadkeep.memory.inputs import checked_text, now
+from threadkeep.records import Document, Message
+from threadkeep.storage import messages, threads, users
+from threadkeep.storage.users import User
+
+_PREFIX = "document:"
+
+
+def thread_of(source: str) -> str:
+    return _PREFIX + blake2b(source.encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def learn(archive: Archive, name: str, document: Document) -> int:
+    """Store a document in place of its earlier version and that version's summary."""
+    thread, at = thread_of(document.source), now()
+    title, source = (text.encode(errors="replace").decode() for text in (document.name, document.source))
+    new = [
+        Message(
+            id=f"{thread}:{number}:{blake2b(text.encode(), digest_size=3).hexdigest()}",
+            text=text,
+            role="document",
+            speaker=None,
+            thread=thread,
+            at=at,
+            details={"document": title, "place": passage.place},
+        )
+        for number, passage in enumerate(document.passages, 1)
+        for text in [checked_text(passage.text, f"A passage of {title}", limits.STORED_TEXT_CHARS)]
+    ]
+    if not new:
+        raise InputError(f"{title} has no text.")
+    with archive.database.write() as session:
+        user = users.lock_or_create(archive.database, session, name)
+        old = archive.history(user, thread)
+        if [(m.text, m.details) for m in old] != [(m.text, m.details) for m in new]:
+            if old:
+                summaries = messages.with_roles(session, user.id, ["summary"])
+                archive.remove(session, user, old + [m for m in summaries if m.details.get("summarizes") == thread])
+                users.note_rewrite(session, user.id)
+            archive.append(session, user, new)
+            threads.set_title(session, user.id, thread, source)
+    return len(new)
+
+
+def listed(archive: Archive, user: User) -> dict[str, str]:
+    """Each document's source by its thread, in the order they were learned."""
+    with archive.database.read() as session:
+        return {name: title for name, title in threads.titles(session, user.id).items() if name.startswith(_PREFIX)}
+
+
+def find(archive: Archive, user: User, name: str) -> str | None:
+    """The thread of the document with this path or file name."""
+    sources = listed(archive, user)
+    by_path = [
+        thread for thread, source in sources.items() if source in (name, os.path.realpath(name.replace("\0", "")))
+    ]
+    found = by_path or [thread for thread, source in sources.items() if Path(source).name.casefold() == name.casefold()]
+    if len(found) > 1:
+        raise InputError(f"Several documents are called {name}. Name one: {', '.join(sources[t] for t in found)}")
+    return found[0] if found else None

@@ -1,0 +1,71 @@
+"""What each row has in common with a question by itself, before its neighbours are heard."""
+
+from functools import cached_property
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+from threadkeep.memory.recall.index import Index, Rows
+from threadkeep.memory.recall.question import Question
+from threadkeep.models.embedder import unit_length
+
+Scores = NDArray[np.float32]
+
+_LEAST_SPREAD = 0.03
+_SAMPLE = 2_000
+
+
+class Evidence:
+    def __init__(self, index: Index, question: Question, misspelt: bool = True) -> None:
+        self.index, self.question = index, question
+        self.matches = [self._match(term.word, misspelt) for term in question.terms]
+        uses = np.array([strengths.sum() for _, strengths in self.matches])
+        rarity = np.log1p((len(index) - uses - 0.5) / (uses + 0.5))  # as in BM25
+        weights = rarity * [term.weight for term in question.terms] * (uses > 0)
+        # Unit length, so that a score does not grow with the archive or with the query.
+        self.weights: Scores = (weights / max(float(np.linalg.norm(weights)), 1e-9)).astype(np.float32)
+
+    def _match(self, word: str, misspelt: bool) -> tuple[Rows, Scores]:
+        """The rows that hold a form of the word, in order, and how much each counts."""
+        lexicon = self.index.lexicon
+        forms = sorted(lexicon.forms(word, self.question.language, misspelt).items(), key=lambda form: -form[1])
+        found = [lexicon.rows(form) for form, _ in forms]
+        strengths = np.repeat(np.array([strength for _, strength in forms], np.float32), [len(rows) for rows in found])
+        rows, strongest = np.unique(np.concatenate([*found, np.zeros(0, np.intp)]), return_index=True)
+        return rows, strengths[strongest]
+
+    def strengths(self, term: int) -> Scores:
+        rows, strengths = self.matches[term]
+        of_all = np.zeros(len(self.index), np.float32)
+        of_all[rows] = strengths
+        return of_all
+
+    @cached_property
+    def words(self) -> Scores:
+        scores = np.zeros(len(self.index), np.float32)
+        for (rows, strengths), weight in zip(self.matches, self.weights, strict=True):
+            scores[rows] += weight * strengths
+        return scores
+
+    @cached_property
+    def cosines(self) -> Scores:
+        if self.index.vectors is None or self.question.vector is None:
+            return np.zeros(len(self.index), np.float32)
+        return cosines(self.index.vectors.values, self.question.vector)
+
+    @cached_property
+    def meaning(self) -> Scores:
+        """The cosines in standard deviations from their mean, which makes any embedding model comparable."""
+        embedded = self.index.embedded.values
+        step = 1 + len(embedded) // _SAMPLE | 1  # odd, as questions and replies take turns
+        sample = self.cosines[::step][embedded[::step]]
+        if not len(sample):
+            return np.zeros(len(embedded), np.float32)
+        return (self.cosines - sample.mean()) * (embedded / np.float32(max(sample.std(), _LEAST_SPREAD)))  # type: ignore[no-any-return]
+
+
+def cosines(vectors: NDArray[np.int8], vector: NDArray[np.int8]) -> Scores:
+    """An exact scan. USearch's integer kernel reads a quarter of the bytes that NumPy's floats would."""
+    products = np.asarray(numkong.cdist(vector[None], vectors, metric="dot", out_dtype="float32"))[0]
+    return products / np.float32(unit_length(len(vector)) ** 2)  # type: ignore[no-any-return]

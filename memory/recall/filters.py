@@ -1,0 +1,62 @@
+"""Which rows a search may return."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadkeep.language.operators import Condition
+from threadkeep.language.words import fold, is_han, spaced, words
+from threadkeep.memory.recall.index import Index
+from threadkeep.storage.moments import moment_of
+
+Mask = NDArray[np.bool_]
+Texts = Callable[[Sequence[int]], Iterable[tuple[int, str]]]  # the texts of some keys
+
+
+@dataclass(frozen=True)
+class Filters:
+    thread: str | None = None
+    speaker: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+    def mask(self, index: Index) -> Mask:
+        allowed = np.ones(len(index), np.bool_)
+        allowed[0] = False
+        if self.thread is not None:
+            allowed &= index.thread.values == index.threads.get(self.thread, -1)
+        if self.speaker is not None:
+            same = [number for name, number in index.speakers.items() if name.casefold() == self.speaker.casefold()]
+            allowed &= np.isin(index.speaker.values, same)
+        if self.since is not None:
+            allowed &= index.moment.values >= moment_of(self.since)
+        if self.until is not None:
+            allowed &= index.moment.values <= moment_of(self.until)
+        return allowed
+
+
+def meeting(condition: Condition, index: Index, texts: Texts) -> Mask:
+    """A word matches in any inflection; a phrase as written, but for case, accents and punctuation."""
+    if condition.parts:
+        masks = [meeting(part, index, texts) for part in condition.parts]
+        some: Mask = np.logical_or.reduce(masks)
+        return np.logical_and.reduce(masks) if condition.kind == "all" else some if condition.kind == "any" else ~some
+    wanted = words(condition.text)
+    if condition.kind == "word" and len(wanted) == 1 and not is_han(wanted[0]):
+        return _holding(index, index.lexicon.inflections(fold(condition.text).strip(), None))
+    mask: Mask = np.logical_and.reduce([_holding(index, [word]) for word in set(wanted)])
+    if len(wanted) > 1:
+        phrase = spaced(condition.text)
+        keys = [key for key, text in texts(index.key.values[mask].tolist()) if phrase in spaced(text)]
+        mask = np.isin(index.key.values, keys)
+    return mask
+
+
+def _holding(index: Index, forms: Iterable[str]) -> Mask:
+    mask = np.zeros(len(index), np.bool_)
+    for form in forms:
+        mask[index.lexicon.rows(form)] = True
+    return mask

@@ -1,0 +1,86 @@
+"""A query, read: the words to look for, whom and which days it names, and what it means."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadkeep.language.dates import Span, asks_when, spans_mentioned
+from threadkeep.language.detect import detect_language
+from threadkeep.language.names import asks_for_name
+from threadkeep.language.questions import topic_of
+from threadkeep.language.words import content_words, fold, is_han, stems, words
+from threadkeep.memory.recall.index import Index
+
+MOST_TERMS = 48
+_MOST_CHARS = 4_000
+_EARLIER_WEIGHT = 0.5
+_LONE_CHARACTER_WEIGHT = 0.6
+_ROLES = frozenset({"user", "assistant", "system", "tool", "document", "summary"})
+_WORD = re.compile(r"\w+(?:['’]s\b)?")
+
+
+@dataclass(frozen=True)
+class Term:
+    word: str
+    weight: float = 1.0
+
+
+@dataclass(frozen=True)
+class Question:
+    language: str | None
+    terms: tuple[Term, ...]
+    meaning: str  # the text to embed
+    speakers: tuple[int, ...] = ()
+    names: tuple[str, ...] = ()
+    days: tuple[Span, ...] = ()
+    wants_time: bool = False
+    wants_name: bool = False
+    vector: NDArray[np.int8] | None = None
+
+
+def read_question(index: Index, text: str, earlier: str = "") -> Question:
+    """`earlier` is what a follow-up follows."""
+    if len(text) > _MOST_CHARS:  # in a long paste, the question stands at one end
+        text = f"{text[: _MOST_CHARS // 2]} {text[-_MOST_CHARS // 2 :]}"
+    earlier = topic_of(earlier[:_MOST_CHARS])
+    language = detect_language(f"{text} {earlier}")
+    topic = topic_of(text)
+    named = _speakers_named(index, topic, language)
+    # A speaker's name says who spoke. Left in the text, it would find the greetings addressed to them.
+    bare = _WORD.sub(lambda word: "" if fold(word[0]).partition(" ")[0] in named else word[0], topic)
+    if not content_words(bare, language):
+        bare = topic
+    terms = _terms(bare, language, 1.0)
+    terms = _terms(earlier, language, _EARLIER_WEIGHT if terms else 1.0) | terms
+    chosen = sorted(terms.values(), key=lambda term: (-term.weight, -len(term.word)))[:MOST_TERMS]
+    return Question(
+        language=language,
+        terms=tuple(chosen) or tuple(map(Term, list(dict.fromkeys(words(text)))[:MOST_TERMS])),
+        meaning=f"{earlier} {bare}".strip() or text,
+        speakers=tuple(speaker for speakers in named.values() for speaker in speakers),
+        names=tuple(named),
+        days=tuple(spans_mentioned(text, date.today())),
+        wants_time=asks_when(text),
+        wants_name=asks_for_name(text),
+    )
+
+
+def _terms(text: str, language: str | None, weight: float) -> dict[str, Term]:
+    found = content_words(text, language)
+    return {
+        stem: Term(word, weight * (_LONE_CHARACTER_WEIGHT if len(word) == 1 and is_han(word) else 1.0))
+        for word, stem in zip(found, stems(found, language or "en"), strict=True)
+    }
+
+
+def _speakers_named(index: Index, text: str, language: str | None) -> dict[str, list[int]]:
+    """Each word of the text that is part of a speaker's name, in the text's order, with those speakers."""
+    asked = dict.fromkeys(word for word in content_words(text, language) if len(word) > 1 and not word.isdigit())
+    speakers: dict[str, list[int]] = {}
+    for name, speaker in index.speakers.items():
+        for word in () if name in _ROLES else asked.keys() & words(name):
+            speakers.setdefault(word, []).append(speaker)
+    return {word: speakers[word] for word in asked if word in speakers}

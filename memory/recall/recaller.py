@@ -1,0 +1,109 @@
+"""Search over a user's archive."""
+
+import logging
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from threadkeep.errors import ModelError, StorageError
+from threadkeep.memory import embedding
+from threadkeep.memory.background import Background
+from threadkeep.memory.recall import stages
+from threadkeep.memory.recall.cache import IndexCache, catch_up
+from threadkeep.memory.recall.filters import Filters
+from threadkeep.memory.recall.search import Match, Result, search
+from threadkeep.models.embedder import Embedder
+from threadkeep.records import Hit
+from threadkeep.storage import messages, users
+from threadkeep.storage.database import Database
+from threadkeep.storage.users import User
+
+log = logging.getLogger("threadkeep")
+
+MOST_EMBEDDED_AT_ONCE = 2_000  # a longer backlog goes on in the background
+_BACKGROUND_BATCH = 64
+_PAUSE_SECONDS = 0.05
+_SPARE_HITS = 4
+_PAGE = 2_000
+
+
+@dataclass(frozen=True)
+class Recalled:
+    result: Result
+    hits: list[tuple[Hit, Match]]
+
+
+class Recaller:
+    def __init__(self, database: Database, embedder: Embedder | None) -> None:
+        self.database, self.embedder = database, embedder
+        self.indexes = IndexCache()
+        self.background = Background()
+        self.pipeline: Sequence[stages.Stage] = stages.ALL
+        self._complained = False
+
+    def find(
+        self,
+        user: User,
+        query: str,
+        k: int,
+        filters: Filters | None = None,
+        earlier: str = "",
+        unneeded: Collection[str] = (),
+    ) -> Recalled:
+        """`unneeded` names messages whose vectors are not worth waiting for."""
+        user = self.embed(user, MOST_EMBEDDED_AT_ONCE, unneeded)
+        embedder = self.embedder
+        if not (embedder and embedder.loaded and embedder.made(user.embedder, user.embedder_probe)):
+            embedder = None
+        with self.indexes.holding(user.id) as cached:
+            index = catch_up(cached, self.database, user)
+            given = partial(self._texts, user), query, (filters or Filters()).mask(index), k + _SPARE_HITS, earlier
+            try:
+                result = search(index, embedder, *given, self.pipeline)
+            except ModelError as error:
+                self._complain(error)
+                result = search(index, None, *given, self.pipeline)
+        with self.database.read() as session:  # a message that is gone by now is no hit
+            found = messages.by_seq(session, user.id, (match.key for match in result.matches))
+        hits = [(Hit(**vars(found[m.key]), score=m.score), m) for m in result.matches if m.key in found]
+        return Recalled(result, hits[:k])
+
+    def embed(
+        self, user: User, most: int | None, unneeded: Collection[str] = (), progress: embedding.Progress | None = None
+    ) -> User:
+        """Words find a message without its vector, so a failure here fails neither a write nor a search."""
+        if not user.last_seq or self.embedder is None or not self.embedder.available():
+            return user
+        if embedding.is_filled(self.embedder, user):
+            return user
+        try:
+            filled = embedding.fill(self.database, self.embedder, user, most, unneeded, progress) or user
+        except (ModelError, StorageError) as error:
+            self._complain(error)
+            return user
+        if filled.embedded_seq < user.last_seq:
+            self.embed_later(user.name)
+        return filled
+
+    def embed_later(self, name: str) -> None:
+        if self.embedder is not None and self.embedder.loaded:
+            self.background.later(name, _PAUSE_SECONDS, partial(self._embed_some, self.embedder, name))
+
+    def _embed_some(self, embedder: Embedder, name: str) -> float | None:
+        with self.database.read() as session:
+            user = users.find(session, name)
+        if user is None or not embedder.made(user.embedder, user.embedder_probe):
+            return None  # two processes with two models must not undo each other's work without end
+        user = embedding.fill(self.database, embedder, user, _BACKGROUND_BATCH)
+        return _PAUSE_SECONDS if user and user.embedded_seq < user.last_seq else None
+
+    def _texts(self, user: User, keys: Sequence[int]) -> Iterator[tuple[int, str]]:
+        for start in range(0, len(keys), _PAGE):
+            with self.database.read() as session:
+                found = messages.by_seq(session, user.id, keys[start : start + _PAGE])
+            yield from ((seq, message.text) for seq, message in found.items())
+
+    def _complain(self, error: Exception) -> None:
+        if not self._complained:
+            log.warning("%s Searching by words meanwhile; vectors are filled in later.", error)
+        self._complained = True

@@ -1,0 +1,86 @@
+"""A search, from the query to the rows that have something to do with it. It knows no database."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
+from threadkeep.language.operators import read_condition
+from threadkeep.memory.recall import stages
+from threadkeep.memory.recall.evidence import Evidence, Scores, cosines
+from threadkeep.memory.recall.filters import Mask, Texts, meeting
+from threadkeep.memory.recall.index import Index, Rows
+from threadkeep.memory.recall.question import Question, read_question
+from threadkeep.memory.recall.ranking import rank
+from threadkeep.models.embedder import Embedder
+
+LEAST_SIMILARITY = 0.15
+
+
+@dataclass(frozen=True)
+class Match:
+    key: int
+    score: float
+    similarity: float  # 0 is as near as an unrelated sentence, 1 is the same meaning
+    strengths: tuple[float, ...]  # how well it has each of the question's terms
+
+
+@dataclass(frozen=True)
+class Result:
+    question: Question
+    matches: list[Match]
+    strict: bool  # the query had operators, and every match meets them
+
+
+def search(
+    index: Index,
+    embedder: Embedder | None,
+    texts: Texts,
+    query: str,
+    allowed: Mask,
+    k: int,
+    earlier: str = "",
+    pipeline: Sequence[stages.Stage] = stages.ALL,
+    related_only: bool = True,
+) -> Result:
+    condition = read_condition(query)
+    question = read_question(index, condition.wanted() if condition else query, earlier)
+    if embedder and index.vectors is not None and question.meaning.strip():
+        question = replace(question, vector=embedder.query(question.meaning))
+    evidence = Evidence(index, question)
+    rows, scores = rank(evidence, allowed & meeting(condition, index, texts) if condition else allowed, k, pipeline)
+    similarity = _similarity(evidence, embedder, rows)
+    kept = (
+        np.arange(len(rows)) if condition or not related_only else np.flatnonzero(_related(evidence, rows, similarity))
+    )
+    kept = kept[:k]
+    strengths = [evidence.strengths(term)[rows[kept]].tolist() for term in range(len(question.terms))]
+    found = zip(index.key.values[rows[kept]].tolist(), scores[kept].tolist(), similarity[kept].tolist(), strict=True)
+    matches = [Match(*match, tuple(term[place] for term in strengths)) for place, match in enumerate(found)]
+    return Result(question, matches, strict=condition is not None)
+
+
+def _related(evidence: Evidence, rows: Rows, similarity: Scores) -> Mask:
+    """Every row has a score, but one that shares neither words, meaning nor date with the query is no hit."""
+    near_a_word = evidence.words[evidence.index.around(rows, stages.REACH - 1)].any(axis=0)
+    on_the_day = stages.dates(evidence, rows) > 1
+    only_a_name = {term.word for term in evidence.question.terms} <= set(evidence.question.names)
+    by_them = (stages.speaker(evidence, rows) > 0) & only_a_name
+    return near_a_word | on_the_day | by_them | (similarity >= LEAST_SIMILARITY)  # type: ignore[no-any-return]
+
+
+def _similarity(evidence: Evidence, embedder: Embedder | None, rows: Rows) -> Scores:
+    """An English model finds any two German sentences alike, and some models any two at all. This corrects for it."""
+    question = evidence.question
+    if embedder is None or question.vector is None:
+        return np.zeros(len(rows), np.float32)
+    chance = min(0.95, float(cosines(_unrelated(embedder, question.language), question.vector).mean()))
+    return (evidence.cosines[rows] - chance) / (1 - chance)
+
+
+@lru_cache(maxsize=32)
+def _unrelated(embedder: Embedder, language: str | None) -> NDArray[np.int8]:
+    return embedder.documents(languages()[language or DEFAULT_LANGUAGE]["search"]["unrelated"])

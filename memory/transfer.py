@@ -1,0 +1,117 @@
+"""A user's memory as a stream of entries, out and in."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from hashlib import blake2b
+from itertools import islice
+
+from threadkeep import limits
+from threadkeep.errors import FormatError, InputError
+from threadkeep.memory import preferences
+from threadkeep.memory.archive import SAID, Archive
+from threadkeep.memory.deriving import statements_in
+from threadkeep.memory.inputs import checked_json, checked_name, checked_text, checked_time
+from threadkeep.records import Message
+from threadkeep.storage import messages, statements, threads, users
+from threadkeep.storage.moments import moment_of, time_at
+from threadkeep.storage.users import User
+from threadkeep.transfer import Claim, Entry, Export, LastSeen, Preference, ThreadTitle
+
+_BATCH = 1_000
+_BATCH_CHARS = 4_000_000
+_LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)  # an undated preference must not override a dated one
+_DETAILS = {"why": dict, "quotes": list, "answers": str, "summarizes": str, "document": str, "forgets": list}
+
+
+def entries(archive: Archive, user: User) -> Iterator[Entry]:
+    exported = set()
+    for page in messages.pages(archive.database, user.id):
+        exported.update(message.id for message in page)
+        yield from page
+    with archive.database.read() as session:
+        stated, titles = statements.in_order(session, user.id), threads.titles(session, user.id)
+    for sourced in stated:
+        if sourced.origin != statements.BY_RULE and sourced.source in exported:
+            yield Claim(sourced.source, sourced.statement, sourced.origin)
+    yield from (ThreadTitle(thread, title) for thread, title in titles.items())
+    if user.last_seen is not None:
+        yield LastSeen(time_at(user.last_seen))
+
+
+def restore(archive: Archive, name: str, export: Export) -> int:
+    """Read the whole file once before storing, so a broken one changes nothing. Returns how many messages are new."""
+    for number, entry in enumerate(export.entries(), 1):
+        try:
+            _check(_as_message(entry) if isinstance(entry, Preference) else entry)
+        except InputError as error:
+            raise FormatError(f"Entry {number:,} of the file cannot be stored. {error}") from None
+    stream = _unseen(archive, name, export) if export.format == "agent-memory" else export.entries()
+    # In batches, so that chats go on meanwhile. An import that is cut short is finished by running it again.
+    return sum(_store(archive, name, batch) for batch in _batches(stream))
+
+
+def _check(entry: Entry) -> None:
+    if isinstance(entry, Message):
+        checked_name(entry.id, "Its id")
+        checked_name(entry.thread, "Its thread")
+        checked_text(entry.text if entry.text.strip() else "-", "Its text", limits.STORED_TEXT_CHARS)  # it may be empty
+        checked_time(entry.at, "Its time")
+        checked_json(dict(entry.details), "Its details")
+        if not all(isinstance(entry.details.get(key, kind()), kind) for key, kind in _DETAILS.items()):
+            raise InputError("Its details are not as Threadkeep writes them.")
+        try:
+            statements_in(entry, (), ()) if entry.role == "setting" else None
+        except (KeyError, TypeError):
+            raise InputError("It is a setting without a key and a value.") from None
+
+
+def _as_message(preference: Preference) -> Message:
+    message = preferences.setting_as_given(
+        preference.key, preference.value, "", preference.at or _LONG_AGO, imported=True
+    )
+    identity = f"{message.text} {moment_of(message.at)}".encode()
+    return replace(message, id=f"setting:{blake2b(identity, digest_size=8).hexdigest()}")
+
+
+def _unseen(archive: Archive, name: str, export: Export) -> Iterator[Entry]:
+    """This format has no IDs, so a file that we wrote is known again by its content."""
+    user = archive.user(name)
+    held = preferences.current(archive, user, as_spelled=True) if user and user.facts_revision else {}
+    said = Counter((m.role, m.text, m.at) for m in archive.history(user, None) if m.role in SAID) if user else Counter()
+    for entry in export.entries():
+        if isinstance(entry, Message) and said[key := (entry.role, entry.text, entry.at)] > 0:
+            said[key] -= 1
+        elif not (isinstance(entry, Preference) and entry.key in held and held[entry.key] == entry.value):
+            yield entry
+
+
+def _batches(stream: Iterable[Entry]) -> Iterator[list[Entry]]:
+    remaining = iter(stream)
+    while True:
+        batch, size = [], 0
+        for entry in islice(remaining, _BATCH):
+            batch.append(_as_message(entry) if isinstance(entry, Preference) else entry)
+            if (size := size + len(getattr(entry, "text", ""))) > _BATCH_CHARS:
+                break
+        if not batch:
+            return
+        yield batch
+
+
+def _store(archive: Archive, name: str, batch: list[Entry]) -> int:
+    with archive.database.write() as session:
+        added = archive.add(name, [entry for entry in batch if isinstance(entry, Message)])
+        user = users.lock_or_create(archive.database, session, name)
+        if claims := [entry for entry in batch if isinstance(entry, Claim)]:
+            held = {(sourced.source, sourced.statement) for sourced in statements.in_order(session, user.id)}
+            sources = archive.by_id(user, (claim.source for claim in claims))
+            new = [claim for claim in claims if claim.source in sources and (claim.source, claim.statement) not in held]
+            archive.state(session, user, [(sources[c.source].seq, c.statement, c.origin) for c in new])
+        for entry in batch:
+            if isinstance(entry, ThreadTitle):
+                threads.set_title(session, user.id, entry.thread, entry.title)
+            elif isinstance(entry, LastSeen) and moment_of(entry.at) > (user.last_seen or 0):
+                users.update(session, user.id, last_seen=moment_of(entry.at))
+    return sum(message.role != "setting" for message in added)

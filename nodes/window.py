@@ -1,0 +1,102 @@
+"""The window: a thread's last messages, as LangChain has them, kept in step with the archive."""
+
+import json
+from collections.abc import Sequence
+from zlib import crc32
+
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage
+
+from threadkeep.memory import turns
+from threadkeep.models.tokens import clip_to_tokens, estimate_tokens
+from threadkeep.nodes.run import Run
+from threadkeep.nodes.state import Archived, MemoryState
+from threadkeep.records import Message
+from threadkeep.storage.users import User
+
+ROLES = {"human": "user", "ai": "assistant", "system": "system"}
+_TOKENS_A_MESSAGE = 4
+_LEAST_TOKENS = 40
+
+
+def text_of(message: BaseMessage) -> str:
+    if isinstance(message.content, str) and message.content:
+        return message.content
+    calls = (f"{call['name']}({json.dumps(call['args'], default=str)})" for call in getattr(message, "tool_calls", ()))
+    return str(message.text) or " ".join(calls)
+
+
+def question_at(messages: Sequence[BaseMessage]) -> int:
+    """Where the current turn begins."""
+    return next((at for at in reversed(range(len(messages))) if messages[at].type == "human"), len(messages))
+
+
+def trimmed(messages: Sequence[AnyMessage], size: int) -> list[AnyMessage]:
+    """Whole turns only, so no reply loses its question and no tool result its call. The last turn always stays."""
+    earliest = min(max(0, len(messages) - size), question_at(messages))
+    start = next((at for at in range(earliest, len(messages)) if messages[at].type == "human"), len(messages))
+    return list(messages[start:])
+
+
+def fitted(messages: Sequence[AnyMessage], budget: int) -> list[AnyMessage]:
+    """The latest turns that fit into `budget` tokens, with the longest messages cut short."""
+    kept = (
+        trimmed(messages, budget // (_LEAST_TOKENS + _TOKENS_A_MESSAGE)) if tokens_in(messages) > budget else messages
+    )
+    left, cut = budget, {}
+    for count, message in enumerate(sorted(kept, key=lambda message: estimate_tokens(text_of(message)))):
+        text = clip_to_tokens(text_of(message), max(1, left // (len(kept) - count) - _TOKENS_A_MESSAGE))
+        left -= estimate_tokens(text) + _TOKENS_A_MESSAGE
+        cut[id(message)] = message if text == text_of(message) else message.model_copy(update={"content": text})
+    return [cut[id(message)] for message in kept]
+
+
+def tokens_in(messages: Sequence[BaseMessage]) -> int:
+    return sum(estimate_tokens(text_of(message)) + _TOKENS_A_MESSAGE for message in messages)
+
+
+def from_archive(stored: Sequence[Message], held: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """A message that the state holds already is kept as it is, with its metadata."""
+    same = {message.id: message for message in held if not getattr(message, "tool_calls", None)}
+    return [
+        same[m.id]
+        if m.id in same and text_of(same[m.id]) == m.text
+        else (HumanMessage if m.role == "user" else AIMessage)(m.text, id=m.id)
+        for m in stored
+    ]
+
+
+def noted(revision: int | None, messages: Sequence[BaseMessage]) -> Archived:
+    return {"revision": revision, "checksums": {str(message.id): _checksum(message) for message in messages}}
+
+
+def unarchived(state: MemoryState) -> list[AnyMessage]:
+    checksums = state.get("archived_window", {}).get("checksums", {})
+    return [message for message in state.get("messages", ()) if checksums.get(str(message.id)) != _checksum(message)]
+
+
+def _checksum(message: BaseMessage) -> int:
+    return crc32(text_of(message).encode(errors="replace"))
+
+
+def caught_up(state: MemoryState, run: Run, user: User) -> tuple[list[AnyMessage], Archived] | None:
+    """The window anew, if its thread has changed behind it: by another writer, an import, a crash or forgetting."""
+    revision = turns.revision(run.archive, user, run.thread)
+    if revision == state.get("archived_window", {}).get("revision"):
+        return None
+    held, new = state.get("messages", []), unarchived(state)
+    old = [message for message in held if all(message is not other for other in new)]
+    failed = state.get("this_turn", {}).get("question")
+    if not run.in_our_checkpointer and failed in (message.id for message in new[:-1]):
+        # It was archived when its call failed, and may have been forgotten since.
+        old += [message for message in new if message.id == failed]
+        new = [message for message in new if message.id != failed]
+    still_there = run.archive.by_id(user, (str(message.id) for message in old))
+    run.held_forgotten_text |= len(still_there) < len(old)
+    if run.forked or revision is None:  # a fork, or a copy of a thread, has a past of its own
+        window = [message for message in old if message.id in still_there]
+    else:
+        end = turns.end_of(run.archive, user, run.thread, max(run.window, 2))
+        current = {message.id for message in new[-1:]} if run.in_our_graph else set()
+        window = trimmed(from_archive([message for message in end if message.id not in current], held), run.window)
+    present = {message.id for message in window}
+    return [*window, *(message for message in new if message.id not in present)], noted(revision, window)

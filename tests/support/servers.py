@@ -1,0 +1,96 @@
+"""Real database servers, started on loopback for the tests that need one."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+
+NO_POSTGRES = "PostgreSQL with pgvector is not on PATH (see docs/testing.md)"
+NO_VALKEY = "valkey-server is not on PATH (see docs/testing.md)"
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for_port(port, process, seconds=90):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline and process.poll() is None:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.05)
+    raise RuntimeError(f"{process.args[0]} did not start")
+
+
+class PostgresServer:
+    def __init__(self, durable=False):
+        self.port = free_port()
+        self._settings = (
+            f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300"
+        )
+        self._settings += "" if durable else " -c fsync=off"
+        self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+
+    @staticmethod
+    def installed():
+        if not (shutil.which("initdb") and shutil.which("pg_config")):
+            return False
+        shared = subprocess.check_output(["pg_config", "--sharedir"], text=True).strip()
+        return Path(shared, "extension", "vector.control").exists()
+
+    def __enter__(self):
+        self._folder = tempfile.mkdtemp()
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        self.start()
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        self._run("pg_ctl", "start", "-w", "-l", f"{self._folder}/log", "-o", self._settings)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "-w", "-m", "fast")
+
+    def url(self, name):
+        return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
+
+    @contextmanager
+    def database(self, name):
+        self._execute(f"CREATE DATABASE {name}")
+        yield self.url(name)
+        self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def _execute(self, sql):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(sql)
+
+    def _run(self, *command):
+        subprocess.run(
+            [*command, "-D", f"{self._folder}/data"], check=True, user=self._user, cwd="/", capture_output=True
+        )
+
+
+@contextmanager
+def valkey():
+    port = free_port()
+    command = ["valkey-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            wait_for_port(port, process)
+            yield f"valkey://127.0.0.1:{port}"
+        finally:
+            process.terminate()
