@@ -9,10 +9,10 @@ from typing import Any, Self, cast
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
+from langgraph._internal._config import ensure_config
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, StateSnapshot
-from langgraph.utils.config import ensure_config
 
 from threadkeep.errors import ThreadkeepError
 from threadkeep.graph.admission import as_new_question, checked_input
@@ -58,7 +58,7 @@ class Agent(CompiledStateGraph[State, Context, Input, Output]):
         copied.setup = self.setup
         return copied
 
-    def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:  # type: ignore[override]
+    def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
         begun, held = self._begin(input, config, options), []
         try:
             with closing(cast(Any, super().stream(begun.input, begun.config, **options))) as chunks:
@@ -74,7 +74,7 @@ class Agent(CompiledStateGraph[State, Context, Input, Output]):
                 cast(BaseCheckpointSaver[Any], self.checkpointer).delete_thread(begun.run.thread)
         yield from held
 
-    async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:  # type: ignore[override]
+    async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
         begun, held = await asyncio.to_thread(self._begin, input, config, options), []
         try:
             async with aclosing(cast(Any, super().astream(begun.input, begun.config, **options))) as chunks:

@@ -1,17 +1,25 @@
-"""Signs that a sentence bears out a claim about its writer."""
+"""Signs that a text is about its writer, or denies something."""
+
+from functools import cache
 
 from threadkeep.language.catalog import languages
 from threadkeep.language.words import fold, words
 
 
+def has_first_person(text: str) -> bool:
+    return not _listed("oneself", None).isdisjoint(words(text))
+
+
 def speaks_of_self(sentence: str, language: str) -> bool:
     """Always true in a language that leaves its pronouns out."""
-    return "oneself" not in languages()[language]["claims"] or _has(sentence, language, "oneself")
+    return languages()[language]["claims"].get("drops_pronouns") or has_first_person(sentence)
 
 
 def denies(clause: str, language: str) -> bool:
-    return _has(clause, language, "denial")
+    return not _listed("denial", language).isdisjoint(words(clause))
 
 
-def _has(text: str, language: str, entry: str) -> bool:
-    return not set(fold(languages()[language]["claims"][entry]).split()).isdisjoint(words(text))
+@cache
+def _listed(entry: str, language: str | None) -> frozenset[str]:
+    chosen = [languages()[language]] if language else languages().values()
+    return frozenset(word for data in chosen for word in fold(data["claims"][entry]).split())

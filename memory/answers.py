@@ -1,16 +1,19 @@
 """Replies with no model: from facts, by quoting, or by saying plainly what is not known."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
-from threadkeep.language.catalog import say
+from threadkeep.language.catalog import DEFAULT_LANGUAGE, say
+from threadkeep.language.clauses import asserted_clauses, prose_sentences
+from threadkeep.language.detect import detect_language
 from threadkeep.language.questions import FactQuestion, find_fact_question, is_question, only_asks
 from threadkeep.language.relations import describe
 from threadkeep.language.requests import asks_for_writing, is_greeting
 from threadkeep.language.statements import find_statements
 from threadkeep.language.summaries import best_excerpt
+from threadkeep.language.support import speaks_of_self
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.facts import Knowledge
 from threadkeep.memory.prompt import source_of
@@ -21,6 +24,7 @@ from threadkeep.records import USER, Fact, Message, Statement
 
 _QUOTED_CHARS = 600
 _MOST_FACTS = 30
+_AS_SIMILAR = 0.1
 _ALSO_ASKED = {"works_at": "works_as", "works_as": "works_at"}
 
 
@@ -42,7 +46,7 @@ def without_model(archive: Archive, name: str, text: str, language: str, best: s
     if is_greeting(text):
         return Reply(say(language, "hello"))
     stated = [statement for statement in find_statements(text, known.entities) if statement.holds]
-    if is_question(text) and not (stated and asks_for_writing(text)):
+    if is_question(text):
         return Reply(say(language, "needs_model" if asks_for_writing(text) else "nothing_known"))
     if stated:
         return Reply(say(language, "noted_facts", facts=_described(stated, language)))
@@ -60,13 +64,36 @@ def facts_asked_for(known: Knowledge, asked: FactQuestion) -> list[Fact]:
 
 
 def best_answer(recalled: Recalled, known: Knowledge, question: str, embedder: Embedder | None) -> str | None:
-    """The ID of the message to quote. Never a question, and never a fact that has ended or is someone else's."""
+    """The ID of the message to quote. Of two that fit about as well, the newer is more likely still true."""
     asked = find_fact_question(question)
-    outdated = set()
-    if asked:  # the facts have no answer, so a message that they have read is about something else
-        outdated = {source for fact in known.ever for source in fact.sources}
-    hits = [hit for hit in relevant(recalled, embedder) if hit.id not in outdated and _quotable(hit, question)]
-    return hits[0].id if hits else None
+    if asked and facts_asked_for(known, asked):
+        return None
+    usable = [pair for pair in recalled.hits if _quotable(pair[0], question) and _may_state(pair[0], asked, known)]
+    hits = relevant(replace(recalled, hits=usable), embedder)
+    hits = [hit for hit in hits if hit.role != "assistant"] or hits
+    if not hits or hits[0].document:
+        return hits[0].id if hits else None
+    matches = {hit.id: match for hit, match in usable}
+    best = matches[hits[0].id]
+    equals = [
+        hit
+        for hit in hits
+        if not hit.document
+        and matches[hit.id].similarity >= best.similarity - _AS_SIMILAR
+        and sum(matches[hit.id].strengths) >= sum(best.strengths)
+    ]
+    return max(equals, key=lambda hit: (hit.at, hit.seq)).id
+
+
+def _may_state(message: Message, asked: FactQuestion | None, known: Knowledge) -> bool:
+    """Where the rules found no fact about the user, what is quoted must not be someone else's, past or supposed."""
+    if asked is None or asked.of:
+        return True
+    language = detect_language(message.text) or DEFAULT_LANGUAGE
+    asserts = any(any(asserted_clauses(sentence, language)) for sentence in prose_sentences(message.text[:2_000]))
+    read_otherwise = any(message.id in fact.sources for fact in known.ever)
+    own = message.role == "user" and speaks_of_self(message.text, language)
+    return asked.relation != "name" and own and asserts and not read_otherwise
 
 
 def _quotable(message: Message, question: str) -> bool:

@@ -8,6 +8,7 @@ from threadkeep.language.dates import spans_mentioned
 from threadkeep.language.names import names_something
 from threadkeep.language.relations import summary_length
 from threadkeep.language.statements import find_statements
+from threadkeep.language.support import has_first_person
 from threadkeep.records import USER, Message, Statement
 from threadkeep.storage.messages import Derived, Trait
 
@@ -24,6 +25,7 @@ def derive(message: Message) -> Derived:
     traits = (Trait.SEARCHED | Trait.EMBEDDED).value
     traits |= Trait.ASKS.value * any(mark in text[len(text) // 2 :] for mark in "?？")
     traits |= Trait.NAMES_SOMETHING.value * names_something(text)
+    traits |= Trait.ABOUT_WRITER.value * has_first_person(text)
     spans = spans_mentioned(text, message.at.date())
     if not spans:
         return Derived(traits)

@@ -110,7 +110,7 @@ class Knowledge:
         return [self.now[place] for place in sorted(counts, key=lambda place: (counts[place], place))]
 
     def about(self, entity: str, history: bool = False) -> list[Fact]:
-        """The entity's facts, and those of the entities that they lead to. The user, who links to all, leads nowhere."""
+        """The entity's facts, and those of the entities they lead to. The user, who links to all, leads nowhere."""
         facts = self.ever if history else self.now
         reached = {_entity(entity)}
         found = {fact for fact in facts if _entity(fact.value) in reached}

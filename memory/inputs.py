@@ -11,7 +11,7 @@ from threadkeep import limits
 from threadkeep.errors import InputError
 from threadkeep.records import Message
 
-DEFAULT_THREAD = "default"
+DEFAULT_THREAD = "threadkeep:notes"
 _ROLES = {
     **{"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "agent": "assistant"},
     **{"system": "system", "tool": "tool"},

@@ -26,7 +26,7 @@ _DETAILS = {"why": dict, "quotes": list, "answers": str, "summarizes": str, "doc
 
 
 def entries(archive: Archive, user: User) -> Iterator[Entry]:
-    exported = set()
+    exported: set[str] = set()
     for page in messages.pages(archive.database, user.id):
         exported.update(message.id for message in page)
         yield from page
@@ -83,6 +83,8 @@ def _unseen(archive: Archive, name: str, export: Export) -> Iterator[Entry]:
     for entry in export.entries():
         if isinstance(entry, Message) and said[key := (entry.role, entry.text, entry.at)] > 0:
             said[key] -= 1
+        elif isinstance(entry, Message):  # the graph gives a thread's name to one user only
+            yield replace(entry, thread=f"{entry.thread}:{blake2b(name.encode(), digest_size=4).hexdigest()}")
         elif not (isinstance(entry, Preference) and entry.key in held and held[entry.key] == entry.value):
             yield entry
 
@@ -90,7 +92,8 @@ def _unseen(archive: Archive, name: str, export: Export) -> Iterator[Entry]:
 def _batches(stream: Iterable[Entry]) -> Iterator[list[Entry]]:
     remaining = iter(stream)
     while True:
-        batch, size = [], 0
+        batch: list[Entry] = []
+        size = 0
         for entry in islice(remaining, _BATCH):
             batch.append(_as_message(entry) if isinstance(entry, Preference) else entry)
             if (size := size + len(getattr(entry, "text", ""))) > _BATCH_CHARS:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadkeep.errors import InputError, ModelError
+from threadkeep.settings import DEFAULT_EMBEDDER
 
 log = logging.getLogger("threadkeep")
 
@@ -64,6 +65,10 @@ class Embedder:
         ours, theirs = (np.frombuffer(vector, np.int8).astype(float) for vector in (self.probe, probe))
         return bool(ours @ theirs >= _SAME_MODEL * np.linalg.norm(ours) * np.linalg.norm(theirs))
 
+    def reads(self, language: str | None) -> bool:
+        """The default model knows English alone, and its nearest sentence in another language is noise."""
+        return self.name != DEFAULT_EMBEDDER or language in (None, "en")
+
     def documents(self, texts: Sequence[str]) -> NDArray[np.int8]:
         return self._vectors("embed_documents", [text[:_MOST_CHARS] for text in texts], len(texts))
 
@@ -81,7 +86,7 @@ class Embedder:
 def quantized(vectors: NDArray[np.float32]) -> NDArray[np.int8]:
     norms = np.linalg.norm(vectors, axis=1, keepdims=True)
     units = np.nan_to_num(vectors / np.maximum(norms, 1e-12))
-    return np.clip(np.rint(units * unit_length(vectors.shape[1])), -127, 127).astype(np.int8)
+    return np.asarray(np.rint(units * unit_length(vectors.shape[1])).clip(-127, 127), dtype=np.int8)
 
 
 def unit_length(dimensions: int) -> float:

@@ -21,6 +21,7 @@ class Trait(IntFlag):
     EMBEDDED = 2
     ASKS = 4
     NAMES_SOMETHING = 8
+    ABOUT_WRITER = 16
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ def conversations(session: Session, user_id: int) -> list[Thread]:
 
 def titles(session: Session, user_id: int) -> dict[str, str]:
     sql = "SELECT name, title FROM threads WHERE user_id = ? AND title IS NOT NULL ORDER BY id"
-    return {name: title for name, title in session.run(sql, user_id)}
+    return dict(session.run(sql, user_id))
 
 
 def set_title(session: Session, user_id: int, name: str, title: str | None) -> None:

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from threadkeep.memory.recall.index import Index, Rows
 from threadkeep.memory.recall.question import Question
-from threadkeep.models.embedder import unit_length
+from threadkeep.models.embedder import quantized, unit_length
 
 Scores = NDArray[np.float32]
 
 _LEAST_SPREAD = 0.03
 _SAMPLE = 2_000
+_SMALL_SAMPLE = 256
 
 
 class Evidence:
@@ -63,6 +64,18 @@ class Evidence:
         if not len(sample):
             return np.zeros(len(embedded), np.float32)
         return (self.cosines - sample.mean()) * (embedded / np.float32(max(sample.std(), _LEAST_SPREAD)))  # type: ignore[no-any-return]
+
+
+def commonness(index: Index, rows: Rows) -> Scores:
+    """How much each row is like the user's messages in general, in standard deviations. Small talk is like all."""
+    sample = np.flatnonzero(index.embedded.values[:: (step := 1 + len(index) // _SMALL_SAMPLE | 1)]) * step
+    if index.vectors is None or len(sample) < _SMALL_SAMPLE // 8:
+        return np.zeros(len(rows), np.float32)
+    vectors = index.vectors.values[sample]
+    centre = quantized(vectors.sum(axis=0, dtype=np.float32, keepdims=True))[0]
+    usual = cosines(vectors, centre)
+    scores = (cosines(index.vectors.values[rows], centre) - usual.mean()) / max(usual.std(), _LEAST_SPREAD)
+    return scores.clip(-3, 3) * index.embedded.values[rows]  # type: ignore[no-any-return]
 
 
 def cosines(vectors: NDArray[np.int8], vector: NDArray[np.int8]) -> Scores:

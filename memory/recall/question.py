@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from threadkeep.language.dates import Span, asks_when, spans_mentioned
 from threadkeep.language.detect import detect_language
 from threadkeep.language.names import asks_for_name
-from threadkeep.language.questions import topic_of
+from threadkeep.language.questions import is_question, topic_of
 from threadkeep.language.words import content_words, fold, is_han, stems, words
 from threadkeep.memory.recall.index import Index
 
@@ -26,16 +26,19 @@ _WORD = re.compile(r"\w+(?:['’]s\b)?")
 class Term:
     word: str
     weight: float = 1.0
+    followed: bool = False  # it is from the message that a follow-up follows
 
 
 @dataclass(frozen=True)
 class Question:
+    text: str
     language: str | None
     terms: tuple[Term, ...]
     meaning: str  # the text to embed
     speakers: tuple[int, ...] = ()
     names: tuple[str, ...] = ()
     days: tuple[Span, ...] = ()
+    asks: bool = False
     wants_time: bool = False
     wants_name: bool = False
     vector: NDArray[np.int8] | None = None
@@ -54,24 +57,26 @@ def read_question(index: Index, text: str, earlier: str = "") -> Question:
     if not content_words(bare, language):
         bare = topic
     terms = _terms(bare, language, 1.0)
-    terms = _terms(earlier, language, _EARLIER_WEIGHT if terms else 1.0) | terms
+    terms = _terms(earlier, language, _EARLIER_WEIGHT if terms else 1.0, followed=True) | terms
     chosen = sorted(terms.values(), key=lambda term: (-term.weight, -len(term.word)))[:MOST_TERMS]
     return Question(
+        text=f"{earlier}\n{topic}",
         language=language,
         terms=tuple(chosen) or tuple(map(Term, list(dict.fromkeys(words(text)))[:MOST_TERMS])),
         meaning=f"{earlier} {bare}".strip() or text,
         speakers=tuple(speaker for speakers in named.values() for speaker in speakers),
         names=tuple(named),
         days=tuple(spans_mentioned(text, date.today())),
+        asks=is_question(text),
         wants_time=asks_when(text),
         wants_name=asks_for_name(text),
     )
 
 
-def _terms(text: str, language: str | None, weight: float) -> dict[str, Term]:
+def _terms(text: str, language: str | None, weight: float, followed: bool = False) -> dict[str, Term]:
     found = content_words(text, language)
     return {
-        stem: Term(word, weight * (_LONE_CHARACTER_WEIGHT if len(word) == 1 and is_han(word) else 1.0))
+        stem: Term(word, weight * (_LONE_CHARACTER_WEIGHT if len(word) == 1 and is_han(word) else 1.0), followed)
         for word, stem in zip(found, stems(found, language or "en"), strict=True)
     }
 

@@ -11,6 +11,7 @@ from threadkeep.memory.recall.index import Rows
 from threadkeep.memory.recall.stages import Stage
 
 SEEDS = 150
+NEAR = 2  # messages
 
 
 def rank(
@@ -28,7 +29,7 @@ def _candidates(evidence: Evidence, allowed: NDArray[np.bool_], seeds: int, quic
     if len(rows) <= 4 * seeds:
         return rows
     best = rows[np.argpartition(-_sum(quick, evidence, rows), seeds)[:seeds]]
-    near = np.unique(evidence.index.around(best, stages.REACH - 1))
+    near = np.unique(evidence.index.around(best, NEAR))
     return near[allowed[near]]
 
 

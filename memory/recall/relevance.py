@@ -1,9 +1,84 @@
 """Whether a hit is near enough to a question to be given as its answer. The best hit may still be no answer."""
 
+from contextlib import suppress
+from datetime import date
+
+from threadkeep.errors import ModelError
+from threadkeep.language.dates import spans_mentioned
+from threadkeep.language.subjects import essential_words, is_light
+from threadkeep.language.words import is_han, words
+from threadkeep.memory.recall.evidence import cosines
+from threadkeep.memory.recall.question import Question
 from threadkeep.memory.recall.recaller import Recalled
+from threadkeep.memory.recall.search import Match, above_chance
 from threadkeep.models.embedder import Embedder
 from threadkeep.records import Hit
 
+# Similarities, where 0 is an unrelated sentence's and 1 the same meaning's.
+_SURE = 0.7
+_BY_MEANING_ALONE = 0.37
+_WITH_SOME_WORDS = 0.25
+_WORD_TO_MESSAGE = 0.2
+_LONG_TEXT = 300  # characters; so long a text is near to no single word
+_MOST_JUDGED_BY_MEANING = 3
+
 
 def relevant(recalled: Recalled, embedder: Embedder | None) -> list[Hit]:
-    return [hit for hit, _ in recalled.hits]
+    if recalled.result.strict:
+        return [hit for hit, _ in recalled.hits]
+    question = recalled.result.question
+    subject = _subject(question)
+    essential = essential_words(question.text, question.language)
+    nearest = sorted((match.similarity for _, match in recalled.hits), reverse=True)[:_MOST_JUDGED_BY_MEANING]
+    return [
+        hit
+        for hit, match in recalled.hits
+        if _about_whom_it_names(hit, question)
+        and _answers(hit, match, question, subject, essential, embedder if match.similarity >= nearest[-1] else None)
+    ]
+
+
+def _subject(question: Question) -> dict[int, str]:
+    """The terms that say what is asked, by their place. A follow-up with none of its own asks what it follows."""
+    telling = {
+        place: term
+        for place, term in enumerate(question.terms)
+        if not (is_light(term.word, question.language) or (is_han(term.word) and len(term.word) > 1))
+        and not (question.days and (term.word.isdigit() or spans_mentioned(term.word, date.today())))
+    }
+    own = {place: term.word for place, term in telling.items() if not term.followed}
+    return own or {place: term.word for place, term in telling.items()}
+
+
+def _about_whom_it_names(hit: Hit, question: Question) -> bool:
+    return not question.names or not set(question.names).isdisjoint(words(f"{hit.speaker} {hit.text}"))
+
+
+def _answers(
+    hit: Hit, match: Match, question: Question, subject: dict[int, str], essential: set[str], embedder: Embedder | None
+) -> bool:
+    if not subject:
+        on_the_day = any(span.first <= hit.at.date() <= span.last for span in question.days)
+        return on_the_day or (match.similarity >= _BY_MEANING_ALONE and any(match.strengths))
+    missing = [word for place, word in subject.items() if not match.strengths[place]]
+    found = 1 - len(missing) / len(subject)
+    needed = [word for word in missing if word in essential]
+    if match.similarity >= _SURE or (
+        not needed and (found > 0.5 or (found == 0.5 and essential & {*subject.values()}))
+    ):
+        return True
+    if match.similarity < (_WITH_SOME_WORDS if any(match.strengths) else _BY_MEANING_ALONE):
+        return False
+    if hit.document or len(hit.text) > _LONG_TEXT:
+        return found >= 0.5 or match.similarity >= _BY_MEANING_ALONE
+    return embedder is not None and _implies(hit.text, needed, missing, embedder, question.language)
+
+
+def _implies(text: str, needed: list[str], missing: list[str], embedder: Embedder, language: str | None) -> bool:
+    """ "I drive a Volvo" is near to "car", while "my phone number is…" is not near to "passport"."""
+    asked = ["".join(missing)] if is_han(missing[0]) else needed or missing
+    with suppress(ModelError):
+        vectors = embedder.documents([text, *asked])
+        near = [above_chance(cosines(vectors[:1], word), embedder, word, language)[0] for word in vectors[1:]]
+        return bool((min(near) if needed else max(near)) >= _WORD_TO_MESSAGE)
+    return False

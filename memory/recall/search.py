@@ -14,7 +14,7 @@ from threadkeep.memory.recall.evidence import Evidence, Scores, cosines
 from threadkeep.memory.recall.filters import Mask, Texts, meeting
 from threadkeep.memory.recall.index import Index, Rows
 from threadkeep.memory.recall.question import Question, read_question
-from threadkeep.memory.recall.ranking import rank
+from threadkeep.memory.recall.ranking import NEAR, rank
 from threadkeep.models.embedder import Embedder
 
 LEAST_SIMILARITY = 0.15
@@ -48,7 +48,7 @@ def search(
 ) -> Result:
     condition = read_condition(query)
     question = read_question(index, condition.wanted() if condition else query, earlier)
-    if embedder and index.vectors is not None and question.meaning.strip():
+    if embedder and embedder.reads(question.language) and index.vectors is not None and question.meaning.strip():
         question = replace(question, vector=embedder.query(question.meaning))
     evidence = Evidence(index, question)
     rows, scores = rank(evidence, allowed & meeting(condition, index, texts) if condition else allowed, k, pipeline)
@@ -65,20 +65,25 @@ def search(
 
 def _related(evidence: Evidence, rows: Rows, similarity: Scores) -> Mask:
     """Every row has a score, but one that shares neither words, meaning nor date with the query is no hit."""
-    near_a_word = evidence.words[evidence.index.around(rows, stages.REACH - 1)].any(axis=0)
+    reach = NEAR if evidence.question.asks else 0  # a question's answer may stand beside its words
+    near_a_word = evidence.words[evidence.index.around(rows, reach)].any(axis=0)
     on_the_day = stages.dates(evidence, rows) > 1
     only_a_name = {term.word for term in evidence.question.terms} <= set(evidence.question.names)
     by_them = (stages.speaker(evidence, rows) > 0) & only_a_name
-    return near_a_word | on_the_day | by_them | (similarity >= LEAST_SIMILARITY)  # type: ignore[no-any-return]
+    return near_a_word | on_the_day | by_them | (similarity >= LEAST_SIMILARITY)
 
 
 def _similarity(evidence: Evidence, embedder: Embedder | None, rows: Rows) -> Scores:
-    """An English model finds any two German sentences alike, and some models any two at all. This corrects for it."""
     question = evidence.question
     if embedder is None or question.vector is None:
         return np.zeros(len(rows), np.float32)
-    chance = min(0.95, float(cosines(_unrelated(embedder, question.language), question.vector).mean()))
-    return (evidence.cosines[rows] - chance) / (1 - chance)
+    return above_chance(evidence.cosines[rows], embedder, question.vector, question.language)
+
+
+def above_chance(found: Scores, embedder: Embedder, vector: NDArray[np.int8], language: str | None) -> Scores:
+    """Some models find any two sentences alike. This puts an unrelated one at 0 for all of them."""
+    chance = min(0.95, float(cosines(_unrelated(embedder, language), vector).mean()))
+    return (found - chance) / (1 - chance)
 
 
 @lru_cache(maxsize=32)

@@ -1,0 +1,3 @@
+from threadkeep.apps.cli import main
+
+main()

@@ -1,0 +1,161 @@
+"""`learn`, `summarize`, `import` and `export`."""
+
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+from zlib import crc32
+
+import typer
+
+from threadkeep.apps.cli import output
+from threadkeep.apps.cli.options import Db, Json, Model, Thread, User, open_memory, user_name
+from threadkeep.errors import InputError
+from threadkeep.records import Document
+
+if TYPE_CHECKING:
+    from threadkeep.memory.api import Memory
+
+
+def learn(
+    paths: Annotated[list[Path] | None, typer.Argument(help="Files and folders, or - for standard input.")] = None,
+    name: Annotated[str | None, typer.Option(help="What to call the text from standard input.")] = None,
+    as_json: Json = False,
+    user: User = None,
+    db: Db = None,
+) -> None:
+    """Read text, Markdown, HTML, PDF and Word files. With no path, list the documents."""
+    from threadkeep.formats.documents import find_documents, read_document
+
+    with open_memory(db) as memory:
+        if not paths and sys.stdin.isatty():
+            sources = memory.documents(user_name(user))
+            output.as_json(sources) if as_json else output.result("\n".join(sources) or "No documents yet.")
+            return
+        found = [
+            file for path in paths or [Path("-")] for file in ([path] if _is_stdin(path) else find_documents([path]))
+        ]
+        learned, failures = [], []
+        with output.progress_bar("Learning") as progress:
+            for done, path in enumerate(found):
+                progress(done, len(found))
+                try:
+                    document = _from_text(_stdin(), name) if _is_stdin(path) else read_document(path)
+                    learned.append({"document": document.name, "passages": memory.learn(user_name(user), document)})
+                except InputError as error:  # one bad file does not stop a folder
+                    failures.append(error)
+    if as_json:
+        output.as_json(learned)
+    for entry in () if as_json else learned:
+        output.result(f"Learned {entry['document']}: {output.counted(int(str(entry['passages'])), 'passage')}.")
+    _report(failures)
+
+
+def summarize(
+    source: Annotated[
+        str | None, typer.Argument(help="A file, a learned document, a text, or - for standard input.")
+    ] = None,
+    thread: Thread = None,
+    length: Annotated[str | None, typer.Option(help="short, medium or long.", show_default="your preference")] = None,
+    model: Model = None,
+    as_json: Json = False,
+    user: User = None,
+    db: Db = None,
+) -> None:
+    """Summarise a text, a document or a thread, and keep the summary."""
+    from threadkeep.language.catalog import DEFAULT_LANGUAGE
+    from threadkeep.language.detect import detect_language
+    from threadkeep.memory.preferences import checked_length
+    from threadkeep.memory.summaries import worded
+
+    if (source is None and thread is None and sys.stdin.isatty()) or (source is not None and thread is not None):
+        raise InputError("Name one thing to summarise: a file, a learned document, a text, or --thread.")
+    length = length and checked_length(length)
+    with open_memory(db) as memory, output.progress_bar("Summarising"):
+        document = None if thread is not None else _learned(memory, user_name(user), source or "-")
+        summary = memory.summarize(user_name(user), document=document, thread=thread, length=length, model=model)
+    if as_json:
+        output.as_json(asdict(summary))
+    else:
+        output.result(worded(summary, detect_language(summary.text) or DEFAULT_LANGUAGE))
+
+
+def _learned(memory: "Memory", user: str, source: str) -> str:
+    """The document that `source` names, learned first if it is a file or a text."""
+    from threadkeep.formats.documents import read_document
+
+    if source == "-":
+        document = _from_text(_stdin(), None)
+    elif os.path.isfile(source):  # noqa: PTH113 (unlike Path's, it takes a text too long to be a path)
+        document = read_document(Path(source))
+    elif any(source.casefold() in (known.casefold(), Path(known).name.casefold()) for known in memory.documents(user)):
+        return source
+    elif len(source) < 256 and source[-6:].rpartition(".")[2].isalpha() and "." in source[-6:]:
+        raise InputError(f"There is no file or learned document called {source}. `threadkeep learn` lists them.")
+    else:
+        document = _from_text(source.encode(errors="replace"), None)
+    memory.learn(user, document)
+    return document.source
+
+
+def import_(
+    files: Annotated[list[Path], typer.Argument(help="agent_memory.json, or an export of ChatGPT, Claude or ours.")],
+    as_json: Json = False,
+    user: User = None,
+    db: Db = None,
+) -> None:
+    """Bring memory in. A second import adds nothing."""
+    from threadkeep.formats import import_file
+
+    imported, failures = {}, []
+    with open_memory(db) as memory:
+        for path in files:
+            try:
+                with output.progress_bar("Importing") as progress:
+                    imported[str(path)] = import_file(memory, user_name(user), path, progress)
+            except InputError as error:
+                failures.append(error)
+    if as_json:
+        output.as_json([{"file": file, "new": count} for file, count in imported.items()])
+    for file, count in () if as_json else imported.items():
+        output.result(f"Imported {file}: {output.counted(count, 'new message')}.")
+    _report(failures)
+
+
+def export(
+    file: Annotated[Path, typer.Argument(help="Where to write.")],
+    format: Annotated[str, typer.Option(help="threadkeep (everything, as JSON Lines) or agent-memory.")] = "threadkeep",
+    user: User = None,
+    db: Db = None,
+) -> None:
+    """Write your memory to a file."""
+    from threadkeep.formats import export_file
+
+    with open_memory(db) as memory:
+        export_file(memory, user_name(user), file, format)
+    output.notice(f"Wrote {file}.")
+
+
+def _is_stdin(path: Path) -> bool:
+    return str(path) == "-"
+
+
+def _stdin() -> bytes:
+    from threadkeep.formats.limits import DOCUMENT_BYTES
+
+    return sys.stdin.buffer.read(DOCUMENT_BYTES + 1)
+
+
+def _from_text(data: bytes, name: str | None) -> Document:
+    """Named by its content, so that one text does not replace another."""
+    from threadkeep.formats.documents import read_text
+
+    return read_text(data, name or f"text-{crc32(data):08x}")
+
+
+def _report(failures: list[InputError]) -> None:
+    for error in failures:
+        output.fail(error)
+    if failures:
+        raise typer.Exit(1)

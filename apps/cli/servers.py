@@ -1,0 +1,41 @@
+"""`serve` and `mcp`."""
+
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from threadkeep.apps.cli.options import Db, Model, User, user_name
+from threadkeep.errors import ThreadkeepError
+from threadkeep.settings import load_settings
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(help="0 takes a free one.", min=0, max=65535)] = 8765,
+    token: Annotated[
+        str | None, typer.Option(help="Better given as THREADKEEP_TOKEN, which others cannot see.")
+    ] = None,
+    open_browser: Annotated[bool, typer.Option("--open/--no-open", help="Open the page in a browser.")] = True,
+    model: Model = None,
+    user: User = None,
+    db: Db = None,
+) -> None:
+    """Open a page that shows your memory."""
+    _need("web", "fastapi", "uvicorn", "python_multipart")
+    from threadkeep.apps.web import server
+
+    server.serve(db, user_name(user), host, port, model, token or load_settings().token, open_browser)
+
+
+def mcp(user: User = None, db: Db = None) -> None:
+    """Give another assistant your memory, as an MCP server on standard input and output."""
+    _need("mcp", "mcp")
+    from threadkeep.apps import mcp as server
+
+    server.serve(db, user_name(user))
+
+
+def _need(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise ThreadkeepError(f'This command needs the "{extra}" extra: install threadkeep[{extra}].')

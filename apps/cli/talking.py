@@ -1,0 +1,47 @@
+"""`chat` and `ask`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from threadkeep import limits
+from threadkeep.apps.cli import output
+from threadkeep.apps.cli.options import Db, Json, Model, Thread, User, joined, open_memory
+
+New = Annotated[bool, typer.Option("--new", help="Begin a new thread instead of going on with the last.")]
+
+
+def chat(thread: Thread = None, new: New = False, model: Model = None, user: User = None, db: Db = None) -> None:
+    """Talk. It goes on with your last thread."""
+    from threadkeep.apps.cli.chat_loop import run_chat
+    from threadkeep.apps.cli.conversation import Conversation
+
+    with open_memory(db) as memory:
+        if not run_chat(Conversation(memory, user, thread, new, model)):
+            raise typer.Exit(1)
+
+
+def ask(
+    text: Annotated[list[str], typer.Argument(help="The message, or - to read it from standard input.")],
+    thread: Thread = None,
+    new: New = False,
+    model: Model = None,
+    as_json: Json = False,
+    user: User = None,
+    db: Db = None,
+) -> None:
+    """Take one turn, in your last thread."""
+    from threadkeep.apps.cli.conversation import Conversation
+    from threadkeep.apps.cli.reply_view import show_turn
+
+    message = sys.stdin.read(limits.MESSAGE_CHARS + 2).removesuffix("\n") if text == ["-"] else joined(text)
+    with open_memory(db) as memory, Conversation(memory, user, thread, new, model) as conversation:
+        if memory.preferences(conversation.user)["last_seen"] is None:
+            conversation.mention_key()
+        if not as_json:
+            show_turn(conversation, message)
+            return
+        state = conversation.turn(message)
+        reply = {"reply": state["messages"][-1].content, "tool": state["tool"], "result": state["result"]}
+        output.as_json(reply | {"thread": conversation.thread})

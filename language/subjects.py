@@ -1,0 +1,29 @@
+"""What a question is about: the words that an answer must have, or have something like."""
+
+import re
+from functools import cache
+
+from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
+from threadkeep.language.words import fold, stems
+
+_CAPITALISED = re.compile(r"(?<=[^\W_] )[A-ZÀ-Þ]\w+")
+
+
+def is_light(word: str, language: str | None) -> bool:
+    """Whether a folded word only frames a question, as "put" does in "where did I put the key?"."""
+    code = language or DEFAULT_LANGUAGE
+    return stems([word], code)[0] in _light_stems(code)
+
+
+def essential_words(question: str, language: str | None) -> set[str]:
+    """Its nouns, as far as capitals and determiners show them. "Passport number" is no other number."""
+    data = languages()[language or DEFAULT_LANGUAGE]["search"]
+    said, determiners = fold(question).split(), set(data.get("determiners", "").split())
+    chains = "auxiliaries" in data and set(data["auxiliaries"].split()).isdisjoint(said)
+    after = {word for at, before in enumerate(said) if before in determiners for word in said[at + 1 : at + 2 + chains]}
+    return after | {fold(word) for word in _CAPITALISED.findall(question)}
+
+
+@cache
+def _light_stems(language: str) -> frozenset[str]:
+    return frozenset(stems(fold(languages()[language]["search"]["light"]).split(), language))
