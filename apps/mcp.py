@@ -22,10 +22,11 @@ from threadkeep.memory.inputs import checked_name, checked_text
 from threadkeep.memory.prompt import source_of
 from threadkeep.records import Fact, Message
 
-THREAD = "mcp"
+THREAD = "threadkeep:mcp"
 # Whatever a tool returns lands in a model's context, so each result is bounded.
 _MOST_HITS = 50
 _MOST_FACTS = 200
+_MOST_SOURCES = 5
 _EXCERPT_CHARS = 2_000
 
 _INSTRUCTIONS = """The user's long-term memory, shared with their other assistants. Call recall before answering \
@@ -191,10 +192,9 @@ def _quoted(message: Message, query: str) -> Quotation:
 
 
 def _known(facts: list[Fact]) -> list[KnownFact]:
-    return [
-        KnownFact(
-            **vars(fact) | {"sources": fact.sources[-5:]},
-            text=describe(fact.subject, fact.relation, fact.value, DEFAULT_LANGUAGE),
-        )
-        for fact in facts[-_MOST_FACTS:]
-    ]
+    return [_worded(fact) for fact in facts[-_MOST_FACTS:]]
+
+
+def _worded(fact: Fact) -> KnownFact:
+    text = describe(fact.subject, fact.relation, fact.value, DEFAULT_LANGUAGE)
+    return KnownFact.model_validate(vars(fact) | {"text": text, "sources": fact.sources[-_MOST_SOURCES:]})
