@@ -1,0 +1,56 @@
+"""Reading a thread of any length a page at a time, from either end or from one of its messages."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from threadkeep.memory.archive import Archive
+from threadkeep.records import Message
+from threadkeep.storage import browsing, messages, threads
+from threadkeep.storage.users import User
+
+Side = Literal["before", "after", "around"]
+
+
+@dataclass(frozen=True)
+class Page:
+    messages: list[Message]  # oldest first
+    earlier: bool  # whether the thread has more on that side
+    later: bool
+
+
+def page(archive: Archive, user: User, thread: str, side: Side, mark_id: str | None, count: int) -> Page | None:
+    """With no mark, "after" is the thread's beginning and the others its end. None if the thread or mark is gone."""
+    with archive.database.read() as session:
+        if (found := threads.find(session, user.id, thread)) is None:
+            return None
+        if mark_id is None and side == "after":
+            newer = browsing.first(session, found.id, count + 1)
+            return Page(newer[:count], False, len(newer) > count)
+        if mark_id is None:
+            older = messages.in_thread(session, found.id, count + 1)
+            return Page(older[-count:], len(older) > count, False)
+        mark = messages.by_id(session, user.id, [mark_id]).get(mark_id)
+        if mark is None or mark.thread != thread:
+            return None
+        back = {"before": count, "around": count // 2, "after": 0}[side]
+        middle = [mark] if side == "around" else []
+        ahead = count - back - len(middle)
+        older = browsing.before(session, found.id, mark, back + 1)
+        newer = browsing.after(session, found.id, mark, ahead + 1)
+    return Page(
+        [*older[max(0, len(older) - back) :], *middle, *newer[:ahead]],
+        earlier=side == "after" or len(older) > back,
+        later=side == "before" or len(newer) > ahead,
+    )
+
+
+def window_before(archive: Archive, user: User, question: Message, count: int) -> list[Message]:
+    """The dialogue that led up to a question."""
+    with archive.database.read() as session:
+        found = threads.find(session, user.id, question.thread)
+        return browsing.before(session, found.id, question, count, dialogue_only=True) if found else []
+
+
+def speakers(archive: Archive, user: User) -> list[str]:
+    with archive.database.read() as session:
+        return browsing.speakers(session, user.id)
