@@ -1,0 +1,68 @@
+"""The routes, the page's files and the guards around them, put together."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, JSONResponse
+from fastapi.security import HTTPBearer
+
+from threadkeep.apps.web import chat, facts, files, forgetting, preferences, search, threads, why
+from threadkeep.apps.web.guard import Guard
+from threadkeep.apps.web.served import Served
+from threadkeep.apps.web.sizes import SizeLimit
+from threadkeep.apps.web.views import Problem
+from threadkeep.errors import InputError, ThreadkeepError
+
+_STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
+# Not left to `mimetypes`: on Windows it may call a script plain text, which a browser refuses to run.
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+def create_app(served: Served, token: str | None = None) -> FastAPI:
+    app = FastAPI(
+        title="Threadkeep",
+        summary="One user's conversations, facts and documents.",
+        version=version("threadkeep"),
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # both viewers load from a CDN
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={ThreadkeepError: _explain, RequestValidationError: _explain_shape},
+    )
+    app.state.served = served
+    api = APIRouter(
+        prefix="/api",
+        responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
+        dependencies=[Depends(HTTPBearer())] if token else [],  # for the description; the guard does the checking
+    )
+    for part in (threads, chat, why, search, facts, preferences, forgetting, files):
+        api.include_router(part.router)
+    app.include_router(api)
+    app.add_api_route("/", _index, methods=["GET", "HEAD"], include_in_schema=False)
+    app.add_api_route("/static/{name}", _static, include_in_schema=False)
+    app.add_middleware(SizeLimit)
+    app.add_middleware(Guard, token=token)
+    return app
+
+
+async def _index() -> FileResponse:
+    return await _static("index.html")
+
+
+async def _static(name: str) -> FileResponse:
+    if (path := _STATIC.get(name)) is None or path.suffix not in _MEDIA_TYPES:
+        raise HTTPException(404)
+    return FileResponse(path, media_type=_MEDIA_TYPES[path.suffix])
+
+
+async def _explain(_: Request, error: ThreadkeepError) -> JSONResponse:
+    detail = str(error).encode(errors="replace").decode()
+    return JSONResponse({"detail": detail}, 400 if isinstance(error, InputError) else 503)
+
+
+async def _explain_shape(request: Request, error: RequestValidationError) -> JSONResponse:
+    """FastAPI's own answer repeats the input, which may be large or not valid Unicode."""
+    faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:3])
+    return await _explain(request, InputError(" ".join(faults)))

@@ -1,0 +1,102 @@
+"""Routes that take a file in or hand one out. An upload is the request's whole body."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from tempfile import TemporaryDirectory
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, Query, Request
+from fastapi.responses import FileResponse
+from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
+
+from threadkeep.apps.web.served import Serving
+from threadkeep.errors import FormatError, InputError, StorageError
+from threadkeep.formats import export_file, import_file, read_document
+from threadkeep.memory.inputs import checked_name
+
+router = APIRouter(tags=["files"])
+
+_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+_TAKES_A_FILE = {"requestBody": {"required": True, "content": _FILE}}
+_EXPORT_NAMES = {"threadkeep": "threadkeep.jsonl", "agent-memory": "agent_memory.json"}
+
+
+class Learned(BaseModel):
+    passages: int
+
+
+class Imported(BaseModel):
+    new_messages: int
+
+
+def _scratch_folder() -> Iterator[Path]:
+    """Readable by its owner alone, and removed once the response is sent."""
+    with TemporaryDirectory(prefix="threadkeep-") as folder:
+        yield Path(folder).resolve()
+
+
+Scratch = Annotated[Path, Depends(_scratch_folder)]
+
+
+@router.post("/documents", openapi_extra=_TAKES_A_FILE)
+async def learn_document(served: Serving, request: Request, folder: Scratch, name: str) -> Learned:
+    """Store a text, Markdown, HTML, PDF or Word file, in place of an earlier upload of the same `name`."""
+    name = _file_name(name)
+    async with _uploaded(request, folder, name) as path:
+        document = replace(await asyncio.to_thread(read_document, path), name=name, source=name)
+    return Learned(passages=await asyncio.to_thread(served.memory.learn, served.user, document))
+
+
+@router.post("/imports", openapi_extra=_TAKES_A_FILE)
+async def import_export(
+    served: Serving,
+    request: Request,
+    folder: Scratch,
+    name: str,
+    modified: Annotated[int | None, Query(ge=0, lt=2**33, description="Unix time; dates undated entries.")] = None,
+) -> Imported:
+    """Import an export from Threadkeep, ChatGPT or Claude, or an agent_memory.json."""
+    async with _uploaded(request, folder, _file_name(name)) as path:
+        if modified is not None:
+            os.utime(path, (modified, modified))
+        return Imported(new_messages=await asyncio.to_thread(import_file, served.memory, served.user, path))
+
+
+@router.get("/export", response_class=FileResponse, responses={200: {"content": _FILE}})
+def export(
+    served: Serving, folder: Scratch, format: Literal["threadkeep", "agent-memory"] = "threadkeep"
+) -> FileResponse:
+    """Everything as JSON Lines or, as `agent-memory`, the preferences and the last ten messages."""
+    path = folder / _EXPORT_NAMES[format]
+    export_file(served.memory, served.user, path, format)
+    return FileResponse(path, filename=path.name, media_type="application/octet-stream")
+
+
+def _file_name(given: str) -> str:
+    return checked_name(PureWindowsPath(given).name, "The file's name")  # it splits at both kinds of slash
+
+
+@asynccontextmanager
+async def _uploaded(request: Request, folder: Path, name: str) -> AsyncIterator[Path]:
+    """The body as a file. Only a plain name or suffix reaches the disk, but errors call the file by its own name."""
+    plain = re.search(r"^conversations[-\d]{0,9}\.json$|\.\w{1,10}$", name, re.ASCII)
+    kept = plain[0] if plain else ""
+    path = folder / (kept if kept == name else f"upload{kept}")
+    try:
+        with path.open("wb") as file:
+            async for chunk in request.stream():
+                file.write(chunk)
+    except ClientDisconnect:
+        raise InputError(f"The upload of {name} was cut off. Send it again.") from None
+    except OSError as error:
+        raise StorageError(f"Cannot hold {name} in the temporary folder: {error.strerror}. Make room there.") from error
+    try:
+        yield path
+    except FormatError as error:
+        raise FormatError(str(error).replace(str(path), name)) from None

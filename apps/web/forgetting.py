@@ -1,0 +1,48 @@
+"""The route that erases."""
+
+import asyncio
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from threadkeep.apps.web.served import Serving
+from threadkeep.apps.web.views import Body, FactView, Quote
+
+router = APIRouter(tags=["forgetting"])
+
+_MOST_SHOWN = 20
+
+
+class Target(Body):
+    ids: list[str] | None = Field(None, description="Of messages.")
+    facts: list[str] | None = None
+    thread: str | None = Field(None, description="A conversation, or a document's thread.")
+    everything: bool = False
+    dry_run: bool = False
+
+
+class ErasureView(BaseModel):
+    """The counts are whole; each list holds the first few."""
+
+    message_count: int
+    reply_count: int
+    fact_count: int
+    messages: list[Quote]
+    replies: list[Quote]
+    facts: list[FactView]
+
+
+@router.post("/forget")
+async def forget(served: Serving, target: Target) -> ErasureView:
+    """Erase what is named and all that came from it. With `dry_run`, only say what that is."""
+    if not target.dry_run and (target.everything or target.thread):
+        await served.turns.stop(target.thread)  # or a running turn would store its question afterwards
+    gone = await asyncio.to_thread(served.memory.forget, served.user, **target.model_dump())
+    return ErasureView(
+        message_count=len(gone.messages),
+        reply_count=len(gone.replies),
+        fact_count=len(gone.facts),
+        messages=list(map(Quote.of, gone.messages[:_MOST_SHOWN])),
+        replies=list(map(Quote.of, gone.replies[:_MOST_SHOWN])),
+        facts=list(map(FactView.of, gone.facts[:_MOST_SHOWN])),
+    )

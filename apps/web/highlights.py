@@ -1,0 +1,36 @@
+"""Which parts of a text match a query, compared as search compares them."""
+
+import re
+from itertools import groupby
+
+from pydantic import BaseModel
+
+from threadkeep.language.catalog import DEFAULT_LANGUAGE
+from threadkeep.language.detect import detect_language
+from threadkeep.language.operators import read_condition
+from threadkeep.language.words import HAN, content_words, is_han, stems, words
+
+# One Chinese character, a word with its combining accents, or any other character.
+_PIECE = re.compile(rf"[{HAN}]|(?:[^\W_{HAN}][\u0300-\u036f]*)+|.", re.DOTALL)
+
+
+class Segment(BaseModel):
+    text: str
+    match: bool
+
+
+def wanted_words(query: str) -> list[str]:
+    """Without what the query excludes, and without its stop words unless it has no others."""
+    text = condition.wanted() if (condition := read_condition(query)) else query
+    return content_words(text, detect_language(text)) or words(text)
+
+
+def highlight(text: str, wanted: list[str]) -> list[Segment]:
+    language = detect_language(text) or DEFAULT_LANGUAGE
+    roots = set(stems(wanted, language))
+    marked = (
+        (piece, any(word in wanted if is_han(word) else stems([word], language)[0] in roots for word in words(piece)))
+        for piece in _PIECE.findall(text)
+    )
+    runs = groupby(marked, key=lambda pair: pair[1])
+    return [Segment(text="".join(piece for piece, _ in run), match=match) for match, run in runs]

@@ -1,0 +1,36 @@
+"""The limits on a request's body. docs/page.md states each of them."""
+
+from fastapi import HTTPException
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from threadkeep.formats.limits import DOCUMENT_BYTES
+
+JSON_BYTES = 2_000_000  # room for the longest message with every character escaped
+UPLOAD_BYTES = {"/api/documents": DOCUMENT_BYTES, "/api/imports": 2_000_000_000}
+
+
+class SizeLimit:
+    """Counts the bytes as they arrive, because a chunked body declares no length."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        most, received = UPLOAD_BYTES.get(scope["path"], JSON_BYTES), 0
+
+        def check(size: int) -> None:
+            if size > most:
+                raise HTTPException(413, f"The request is over {most / 10**6:,g} MB. Send less at a time.")
+
+        async def receive_counting() -> Message:
+            nonlocal received
+            check(int(Headers(scope=scope).get("content-length", 0)))
+            message = await receive()
+            check(received := received + len(message.get("body", b"")))
+            return message
+
+        await self._app(scope, receive_counting, send)

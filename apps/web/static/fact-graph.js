@@ -1,0 +1,103 @@
+// Facts drawn as a map: each is a line from its subject to its value, and a person's own facts branch on from them.
+// Every leaf has a row to itself, so nothing overlaps and the same facts always give the same picture.
+
+import { svg } from "./dom.js";
+import { relationName, subjectName } from "./wording.js";
+
+const ROW = 46;
+const PILL = 30;
+const PADDING = 13;
+const BEND = 48;
+const MARGIN = 22;
+const WIDEST_TEXT = 170;
+const VALUE_FONT = "500 13.5px";
+const RELATION_FONT = "400 12px";
+
+const ruler = document.createElement("canvas").getContext("2d");
+const key = (name) => name.toLowerCase();
+
+export function drawFacts(facts, room, onChoose) {
+  const roots = forest(facts);
+  let layout = arranged(roots, true);
+  if (layout.width > room) layout = arranged(roots, false);
+  const { nodes, left, width, height } = layout;
+  return svg("svg", { width, height, viewBox: `${left} 0 ${width} ${height}`, role: "group", "aria-label": "Graph of facts" },
+    nodes.filter(({ parent }) => parent).map(edge),
+    nodes.map((node) => pill(node, onChoose)));
+}
+
+/** The user's tree, then one for each subject that it does not reach. */
+function forest(facts) {
+  const unplaced = Map.groupBy(facts, ({ subject }) => key(subject));
+  const grow = (name, fact) => {
+    const own = unplaced.get(key(name)) ?? [];
+    unplaced.delete(key(name));
+    const label = clipped(fact ? name : subjectName(name), VALUE_FONT);
+    const relation = clipped(fact ? relationName(fact.relation) : "", RELATION_FONT);
+    const children = own.toSorted((a, b) => a.relation.localeCompare(b.relation)).map((each) => grow(each.value, each));
+    const rows = children.reduce((sum, child) => sum + child.rows, 0) || 1;
+    return { fact, label, relation, children, rows, width: label.width + 2 * PADDING };
+  };
+  const values = new Set(facts.map(({ value }) => key(value)));
+  const subjects = facts.map(({ subject }) => subject);
+  const candidates = ["user", ...subjects.filter((subject) => !values.has(key(subject))), ...subjects];
+  return candidates.flatMap((subject) => (unplaced.has(key(subject)) ? [grow(subject)] : []));
+}
+
+function clipped(whole, font) {
+  ruler.font = `${font} ${getComputedStyle(document.body).fontFamily}`;
+  const letters = [...whole.slice(0, 80)];
+  let text = whole;
+  while (ruler.measureText(text).width > WIDEST_TEXT) text = `${letters.slice(0, --letters.length).join("").trimEnd()}…`;
+  return { text, width: ruler.measureText(text).width };
+}
+
+/** Gives each node the centre `x`, `y` of its pill. */
+function arranged(roots, bothSides) {
+  const nodes = [];
+  const rowsOf = (some) => some.reduce((sum, node) => sum + node.rows, 0);
+  const branch = (parent, children, side) => {
+    const reach = parent.width / 2 + BEND + Math.max(...children.map(({ relation }) => relation.width)) + 14;
+    let top = parent.y - (rowsOf(children) * ROW) / 2;
+    for (const child of children) {
+      const node = { ...child, parent, side, x: parent.x + side * (reach + child.width / 2), y: top + (child.rows * ROW) / 2 };
+      nodes.push(node);
+      branch(node, child.children, side);
+      top += child.rows * ROW;
+    }
+  };
+  let height = MARGIN;
+  for (const root of roots) {
+    const [right, left] = [[], []];
+    for (const child of root.children) (bothSides && rowsOf(right) >= root.rows / 2 ? left : right).push(child);
+    const tall = Math.max(rowsOf(right), rowsOf(left)) * ROW;
+    const node = { ...root, x: 0, y: height + tall / 2 };
+    nodes.push(node);
+    branch(node, right, 1);
+    branch(node, left, -1);
+    height += tall + MARGIN;
+  }
+  const left = Math.min(...nodes.map(({ x, width }) => x - width / 2)) - MARGIN;
+  return { nodes, left, height, width: Math.max(...nodes.map(({ x, width }) => x + width / 2)) + MARGIN - left };
+}
+
+function edge({ parent, side, x, y, width, relation, fact }) {
+  const [from, to] = [parent.x + (side * parent.width) / 2, x - (side * width) / 2];
+  const middle = from + (side * BEND) / 2;
+  return svg("g", { class: `edge ${fact.until ? "ended" : ""}`, "aria-hidden": "true" },
+    svg("path", { d: `M${from} ${parent.y}C${middle} ${parent.y} ${middle} ${y} ${from + side * BEND} ${y}H${to}` }),
+    svg("text", { x: to - side * 8, y: y - 6, "text-anchor": side > 0 ? "end" : "start" }, relation.text));
+}
+
+function pill({ x, y, width, label, fact, children }, onChoose) {
+  const shape = [svg("rect", { x: x - width / 2, y: y - PILL / 2, width, height: PILL, rx: PILL / 2 }), svg("text", { x, y }, label.text)];
+  if (!fact) return svg("g", { class: "node root" }, shape);
+  const onkeydown = (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    onChoose(fact);
+  };
+  const kind = `node ${children.length ? "subject" : ""} ${fact.until ? "ended" : ""}`;
+  return svg("g", { class: kind, role: "button", tabindex: 0, "aria-label": fact.text, onclick: () => onChoose(fact), onkeydown },
+    svg("title", null, fact.text), shape);
+}

@@ -1,0 +1,53 @@
+// The view of all facts, as a list or drawn.
+
+import { get } from "./api.js";
+import { choice } from "./choice.js";
+import { fill, h } from "./dom.js";
+import { drawFacts } from "./fact-graph.js";
+import { factRow, openFact } from "./fact.js";
+import { viewHeader } from "./frame.js";
+import { emptyState, load } from "./notices.js";
+import { noteRoute } from "./routes.js";
+import { counted, subjectName } from "./wording.js";
+
+const LISTED = 200;
+const DRAWN = 60;
+
+const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+
+export function showFacts(view, { as = "list", ended = "", filter = "" }) {
+  const state = { as, ended, filter };
+  const content = h("div");
+  let facts = null;
+  const draw = async () => shown((facts ??= await get("facts", { history: true })), state, content.clientWidth);
+  const change = (changed) => {
+    noteRoute("facts", Object.assign(state, changed));
+    load(content, draw);
+  };
+  const toolbar = h("div", { class: "inline toolbar" },
+    h("input", { type: "search", class: "grows", placeholder: "Filter facts", "aria-label": "Filter facts", value: filter, oninput: ({ target }) => change({ filter: target.value }) }),
+    h("label", { class: "check" }, h("input", { type: "checkbox", checked: Boolean(ended), onchange: ({ target }) => change({ ended: target.checked && "yes" }) }), "Show ended"),
+    choice("Show as", { list: "List", graph: "Graph" }, as, (value) => change({ as: value })));
+  fill(view, viewHeader("Facts"), h("div", { class: "scroller" }, h("div", { class: "column wide page" }, toolbar, content)));
+  load(content, draw);
+}
+
+function shown(all, { as, ended, filter }, width) {
+  if (!all.length) return emptyState("facts", "No facts yet", "Say something about yourself in a chat, such as “I live in Lisbon”, and it will appear here.");
+  const facts = all.filter((fact) => (ended || !fact.until) && folded(`${fact.text} ${fact.subject}`).includes(folded(filter.trim())));
+  if (!facts.length) return emptyState("search", "No fact matches", "Try fewer letters, or show the facts that have ended.");
+  if (as !== "graph") return list(facts, LISTED);
+  return [
+    h("div", { class: "card graph" }, drawFacts(facts.slice(-DRAWN), width, openFact)),
+    facts.length > DRAWN && h("p", { class: "muted small" }, `The newest ${DRAWN} of ${counted(facts.length, "fact")}. Filter to see others.`),
+  ];
+}
+
+function list(facts, most) {
+  const userFirst = facts.toReversed().sort((a, b) => (b.subject === "user") - (a.subject === "user"));
+  const element = h("div", { class: "stack" },
+    [...Map.groupBy(userFirst.slice(0, most), ({ subject }) => subject)].map(([subject, some]) =>
+      h("section", null, h("h2", null, subjectName(subject)), h("div", { class: "card" }, some.map((fact) => factRow(fact))))),
+    facts.length > most && h("button", { class: "button", onclick: () => element.replaceWith(list(facts, most + LISTED)) }, "Show more"));
+  return element;
+}

@@ -1,0 +1,47 @@
+// How the page says that something is empty, has failed or has happened.
+
+import { fill, h } from "./dom.js";
+import { icon, iconButton } from "./icons.js";
+
+const TOAST_MS = 5_000;
+
+export function emptyState(symbol, title, text, action) {
+  return h("div", { class: "state" }, icon(symbol), h("h2", null, title), h("p", null, text), action);
+}
+
+export function errorState(error, retry) {
+  const gone = error.status === 404;
+  const action = gone
+    ? h("a", { class: "button", href: "#/" }, "Begin a new chat")
+    : h("button", { class: "button", onclick: retry }, "Try again");
+  const state = emptyState("warning", gone ? "Not here" : "That did not work", error.message, action);
+  state.setAttribute("role", "alert");
+  return state;
+}
+
+const newest = new WeakMap();
+
+/** Fills an element with what `produce` gives, or with its error. Of two calls that overlap, the later wins. */
+export async function load(element, produce) {
+  const turn = Symbol();
+  newest.set(element, turn);
+  element.setAttribute("aria-busy", "true");
+  const content = await produce().catch((error) => errorState(error, () => load(element, produce)));
+  if (newest.get(element) !== turn) return;
+  element.removeAttribute("aria-busy");
+  fill(element, content);
+}
+
+/** An error or work in progress stays until it is closed. */
+export function toast(text, kind = "done") {
+  const element = h("div", { class: `toast ${kind}` }, h("span", null, text), iconButton("close", "Dismiss", () => element.remove()));
+  document.getElementById("toasts").append(element);
+  if (kind === "done") setTimeout(() => element.remove(), TOAST_MS);
+  return element;
+}
+
+export const complain = (error) => void toast(error.message, "error");
+
+export function announce(text) {
+  document.getElementById("announcer").textContent = text;
+}

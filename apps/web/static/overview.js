@@ -1,0 +1,31 @@
+// What several parts of the page show: the user, the model, the threads and the documents.
+
+import { get } from "./api.js";
+
+const KEPT_BY_US = new Map([
+  ["threadkeep:settings", "Settings and corrections"],
+  ["threadkeep:summaries", "Summaries"],
+  ["threadkeep:notes", "Notes"],
+  ["threadkeep:mcp", "From other assistants"],
+]);
+
+export const overview = Object.assign(new EventTarget(), { user: null, model: null, threads: [], documents: [] });
+
+let latest = null;
+
+export async function refreshOverview() {
+  const request = (latest = get("overview"));
+  const found = await request;
+  if (request !== latest) return latest;
+  for (const thread of found.threads) thread.title = KEPT_BY_US.get(thread.id) ?? thread.title;
+  Object.assign(overview, found).dispatchEvent(new Event("change"));
+}
+
+export const isDocument = (thread) => thread.startsWith("document:");
+export const isConversation = (thread) => !isDocument(thread) && !thread.startsWith("threadkeep:");
+
+export function titleOf(thread) {
+  return overview.threads.find(({ id }) => id === thread)?.title
+    ?? overview.documents.find((each) => each.thread === thread)?.name
+    ?? KEPT_BY_US.get(thread);
+}

@@ -1,0 +1,77 @@
+// The view for search.
+
+import { get } from "./api.js";
+import { fill, h } from "./dom.js";
+import { forget } from "./forget.js";
+import { focusInput, viewHeader } from "./frame.js";
+import { iconButton } from "./icons.js";
+import { quote } from "./message.js";
+import { emptyState, load } from "./notices.js";
+import { overview } from "./overview.js";
+import { noteRoute } from "./routes.js";
+import { counted, speakerName } from "./wording.js";
+
+const STEP = 25;
+const MOST_HITS = 200;
+const PAUSE_MS = 250;
+
+export function showSearch(view, given, left) {
+  const results = h("div", { class: "results" });
+  const form = searchForm(given);
+  let timer;
+  const search = (limit = STEP) => {
+    clearTimeout(timer);
+    if (left.aborted) return;
+    const wanted = Object.fromEntries(new FormData(form));
+    noteRoute("search", wanted);
+    load(results, () => found(wanted, limit, search));
+  };
+  const searchSoon = (event) => {
+    clearTimeout(timer);
+    if (!event.isComposing) timer = setTimeout(search, PAUSE_MS);
+  };
+  form.addEventListener("input", searchSoon);
+  form.addEventListener("compositionend", searchSoon);
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    search();
+  });
+  fill(view, viewHeader("Search"), h("div", { class: "scroller" }, h("div", { class: "column page" }, form, results)));
+  focusInput(form.elements.query);
+  search();
+}
+
+function searchForm({ query, thread, speaker, since, until }) {
+  const option = (value, label, chosen) => h("option", { value, selected: value === chosen }, label);
+  const field = (label, control) => h("label", { class: "field" }, label, control);
+  const speakers = h("select", { name: "speaker" }, option("", "Anyone"), speaker && option(speaker, speakerName(speaker), speaker));
+  // If this fails, so does the search, which says why.
+  get("speakers").then((names) => speakers.append(...names.filter((name) => name !== speaker).map((name) => option(name, speakerName(name)))), () => {});
+  return h("form", { role: "search", class: "search" },
+    h("input", { type: "search", name: "query", value: query, maxlength: 1000, dir: "auto", autocomplete: "off", placeholder: "Search every conversation and document", "aria-label": "Search" }),
+    field("In", h("select", { name: "thread" },
+      option("", "Everything"),
+      h("optgroup", { label: "Documents" }, overview.documents.map((each) => option(each.thread, each.name, thread))),
+      h("optgroup", { label: "Conversations" }, overview.threads.map((each) => option(each.id, each.title, thread))))),
+    field("Said by", speakers),
+    field("From", h("input", { type: "date", name: "since", value: since, max: "9000-01-01" })),
+    field("To", h("input", { type: "date", name: "until", value: until, max: "9000-01-01" })),
+    h("button", { hidden: true }));
+}
+
+async function found(wanted, limit, search) {
+  if (!wanted.query.trim()) {
+    return emptyState("search", "Ask in your own words", "It finds by meaning as well as by words. For an exact match, use “a quoted phrase”, AND, OR and NOT.");
+  }
+  // The days are the browser's, and the server may be in another zone. A year that is half typed is left out.
+  const instant = (date, time) => date >= "1000" && new Date(`${date}T${time}`).toISOString();
+  const hits = await get("search", { ...wanted, limit, since: instant(wanted.since, "00:00"), until: instant(wanted.until, "23:59:59.999") });
+  if (!hits.length) return emptyState("search", "Nothing found", "Try other words, or widen the filters.");
+  const more = hits.length === limit;
+  const onForget = async ({ id }) => (await forget("Forget this message?", { ids: [id] })) && search(limit);
+  return [
+    h("p", { class: "muted small", role: "status" }, more ? `The best ${limit} results` : counted(hits.length, "result")),
+    h("div", { class: "card" }, hits.map((hit) => h("div", { class: "hit" }, quote(hit), iconButton("trash", "Forget this message", () => onForget(hit))))),
+    more && limit < MOST_HITS && h("button", { class: "button", onclick: () => search(limit + STEP) }, "Show more"),
+  ];
+}

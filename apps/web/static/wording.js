@@ -1,0 +1,38 @@
+// Dates, counts and names as the page words them.
+
+const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+const ROLES = {
+  user: "You",
+  assistant: "Assistant",
+  system: "System",
+  tool: "Tool",
+  document: "Documents",
+  summary: "Summary",
+  setting: "Set by you",
+};
+
+export const day = (at) => DAY.format(new Date(at));
+export const moment = (at) => (daysAgo(at) === 0 ? TIME : MOMENT).format(new Date(at));
+export const counted = (count, one, many = `${one}s`) => `${count.toLocaleString()} ${count === 1 ? one : many}`;
+export const speakerName = (name) => (Object.hasOwn(ROLES, name) ? ROLES[name] : name);
+export const subjectName = (subject) => (subject === "user" ? "You" : subject);
+export const relationName = (relation) => relation.replace(/^pref:/, "").replaceAll("_", " ");
+
+export function daysAgo(at) {
+  const midnight = (date) => date.setHours(0, 0, 0, 0);
+  return Math.round((midnight(new Date()) - midnight(new Date(at))) / 86_400_000);
+}
+
+export function author(message) {
+  if (message.document) return [message.document, message.place].filter(Boolean).join(", ");
+  return speakerName(message.speaker ?? message.role);
+}
+
+export function period({ since, until }) {
+  // A preference that was imported without a date is stored as of 1970.
+  const from = Date.parse(since) === 0 ? null : day(since);
+  if (until) return from ? `${from} – ${day(until)}` : `until ${day(until)}`;
+  return from ? `since ${from}` : "undated";
+}

@@ -1,0 +1,88 @@
+"""The turns that are running. Each outlives its request, so closing the page loses no reply."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+
+from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.runnables import RunnableConfig
+
+from threadkeep.errors import ThreadkeepError
+from threadkeep.graph.wiring import build_graph
+from threadkeep.memory.api import Memory
+
+log = logging.getLogger("threadkeep")
+
+_DRAFT_SECONDS = 0.05  # each draft is rendered whole, so not one for every token
+
+
+class Turn:
+    def __init__(self, thread: str, text: str) -> None:
+        self.thread, self.text = thread, text
+        self.draft = ""
+        self.reply: AIMessage | None = None
+        self.problem: str | None = None  # with neither a reply nor a problem, an ended turn was stopped
+        self.ended = asyncio.Event()
+
+    async def drafts(self) -> AsyncIterator[str]:
+        """The reply so far, whenever it has grown, until the turn ends."""
+        shown = ""
+        while not self.ended.is_set():
+            if self.draft != shown:
+                yield (shown := self.draft)
+            try:
+                await asyncio.wait_for(self.ended.wait(), _DRAFT_SECONDS)
+            except TimeoutError:
+                continue
+
+
+class Turns:
+    def __init__(self, memory: Memory, user: str, model: str | None) -> None:
+        self._graph, self._user = build_graph(db=memory, model=model), user
+        self._running: dict[Turn, asyncio.Task[None]] = {}
+
+    @property
+    def model(self) -> str | None:
+        chat = self._graph.setup.chat
+        return chat.name if chat else None
+
+    @property
+    def running(self) -> dict[str, Turn]:
+        """The latest turn of each thread that has one."""
+        return {turn.thread: turn for turn in list(self._running)}
+
+    def begin(self, thread: str, text: str) -> Turn:
+        turn = Turn(thread, text)
+        self._running[turn] = asyncio.create_task(self._run(turn))
+        self._running[turn].add_done_callback(lambda _: self._end(turn))
+        return turn
+
+    async def stop(self, thread: str | None = None) -> None:
+        """Stop a thread's turns, or all. When this returns, their questions are in the archive."""
+        tasks = [task for turn, task in self._running.items() if thread in (None, turn.thread)]
+        for task in tasks:
+            if not task.cancelling():
+                task.cancel()
+        if tasks:
+            await asyncio.wait(tasks)
+
+    async def _run(self, turn: Turn) -> None:
+        config: RunnableConfig = {"configurable": {"thread_id": turn.thread, "user_id": self._user}}
+        chunks = self._graph.astream({"messages": [("user", turn.text)]}, config, stream_mode=["messages", "values"])
+        last = None
+        try:
+            async for mode, chunk in chunks:
+                if mode == "values":
+                    last = chunk["messages"][-1]
+                elif isinstance(chunk[0], AIMessageChunk):
+                    turn.draft += chunk[0].text
+            turn.reply = last
+        except ThreadkeepError as error:
+            turn.problem = str(error)
+        except Exception:
+            log.exception("A turn failed.")
+            turn.problem = "The turn failed unexpectedly. The server's terminal has the details."
+
+    def _end(self, turn: Turn) -> None:
+        del self._running[turn]
+        turn.ended.set()

@@ -1,0 +1,96 @@
+"""Our records as the API gives them, where more than one route does."""
+
+from datetime import datetime
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from threadkeep import limits
+from threadkeep.apps.web.markdown import to_html, to_plain
+from threadkeep.language.catalog import DEFAULT_LANGUAGE
+from threadkeep.language.relations import describe
+from threadkeep.records import Fact, Message
+
+PAGED_CHARS = 20_000
+QUOTED_CHARS = 320
+
+
+class Body(BaseModel):
+    """A request's JSON. A misspelt `dry_run` must not pass for an absent one."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="The cause and the way out, in words for the user.")
+
+
+class Quote(BaseModel):
+    """Enough of a message to recognise it and to link to it."""
+
+    id: str
+    thread: str
+    role: str
+    speaker: str | None
+    at: datetime
+    document: str | None
+    place: str | None
+    text: str
+    shortened: bool
+
+    @classmethod
+    def of(cls, message: Message) -> Self:
+        text = readable(message)
+        return cls.showing(message, text[:QUOTED_CHARS], shortened=len(text) > QUOTED_CHARS)
+
+    @classmethod
+    def showing(cls, message: Message, text: str, **more: Any) -> Self:
+        place = None if message.place is None else str(message.place)
+        return cls.model_validate(vars(message) | more | {"text": text, "document": message.document, "place": place})
+
+
+def readable(message: Message) -> str:
+    return to_plain(message.text) if _is_markdown(message) and len(message.text) <= PAGED_CHARS else message.text
+
+
+def _is_markdown(message: Message) -> bool:
+    """Only what a model wrote. Our own replies quote the user, whose 2*3*4 has no italics."""
+    ours = message.details.get("stock") or message.details.get("tool")
+    return message.role in ("assistant", "summary") and not ours
+
+
+class MessageView(Quote):
+    html: str | None = Field(description="A model's Markdown, rendered. Null for text that is shown as it is.")
+    tool: str | None
+    explained: bool = Field(description="Whether /api/why knows this reply.")
+    unanswered: bool
+    cut_short: bool
+
+
+def message_view(message: Message, most_chars: int = PAGED_CHARS) -> MessageView:
+    details, text = message.details, message.text[:most_chars]
+    return MessageView.showing(
+        message,
+        text,
+        shortened=text != message.text,
+        html=to_html(text) if _is_markdown(message) and len(text) <= limits.MESSAGE_CHARS else None,
+        tool=str(details["tool"]) if details.get("tool") else None,
+        explained="why" in details,
+        unanswered=bool(details.get("unanswered")),
+        cut_short=bool(details.get("cut_short")),
+    )
+
+
+class FactView(BaseModel):
+    id: str
+    text: str = Field(description="The fact as a sentence.")
+    subject: str
+    relation: str
+    value: str
+    since: datetime
+    until: datetime | None
+    sources: list[str]
+
+    @classmethod
+    def of(cls, fact: Fact) -> Self:
+        return cls(**vars(fact), text=describe(fact.subject, fact.relation, fact.value, DEFAULT_LANGUAGE))
