@@ -200,6 +200,20 @@ def test_forgetting_shows_what_goes_and_waits_for_a_yes(page, visit, memory):
     assert memory.history(USER) == []
 
 
+def test_what_a_chat_forgets_leaves_the_page(page, visit):
+    visit()
+    say(page, "I live in Porto.")
+    expect(said(page)).to_have_count(2)
+    say(page, "Where do I live?")
+    button(page, "Why").nth(1).click()
+    expect(page.get_by_label("Quoted in the reply")).to_contain_text("Porto")
+    say(page, "Forget that I live in Porto")
+    expect(said(page)).to_have_count(6)
+    expect(box(page)).to_be_focused()
+    say(page, "yes")
+    expect(page.locator("body")).not_to_contain_text("Porto")
+
+
 def test_preferences_are_saved(page, visit, memory):
     memory.set_preference(USER, "units", "metric")
     visit("preferences")

@@ -3,7 +3,7 @@
 import { Composer } from "./composer.js";
 import { fill, h } from "./dom.js";
 import { forget } from "./forget.js";
-import { viewHeader } from "./frame.js";
+import { closeOverlays, viewHeader } from "./frame.js";
 import { icon, iconButton } from "./icons.js";
 import { pendingQuestion, pendingReply, storedMessage } from "./message.js";
 import { complain, errorState, toast } from "./notices.js";
@@ -76,6 +76,7 @@ class Chat {
     const { timeline, thread } = this;
     if (runningTurn(thread)) return;
     const turn = beginTurn(thread, text);
+    closeOverlays(); // the turn may forget what the panel shows
     this.composer.key = thread;
     this.composer.busy = true;
     noteRoute("thread", { id: thread });

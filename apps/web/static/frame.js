@@ -47,7 +47,7 @@ export function closeOverlays() {
   panelOpener = null;
   fill(panel).hidden = true;
   arrange();
-  returnTo?.focus({ preventScroll: true });
+  if (!view.contains(document.activeElement)) returnTo?.focus({ preventScroll: true });
 }
 
 /** Where there is no pointer, focus would raise a keyboard over half of the screen. */
