@@ -91,7 +91,7 @@ def _may_state(message: Message, asked: FactQuestion | None, known: Knowledge) -
         return True
     language = detect_language(message.text) or DEFAULT_LANGUAGE
     asserts = any(any(asserted_clauses(sentence, language)) for sentence in prose_sentences(message.text[:2_000]))
-    read_otherwise = any(message.id in fact.sources for fact in known.ever)
+    read_otherwise = find_statements(message.text) or any(message.id in fact.sources for fact in known.ever)
     own = message.role == "user" and speaks_of_self(message.text, language)
     return asked.relation != "name" and own and asserts and not read_otherwise
 

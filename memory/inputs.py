@@ -71,9 +71,10 @@ def checked_json(value: Any, what: str, most: int = limits.STORED_TEXT_CHARS) ->
     if level:
         raise InputError(f"{what} is nested more than {limits.VALUE_DEPTH} levels deep. Flatten it.")
     try:
-        return checked_text(json.dumps(value, ensure_ascii=False), what, most)
-    except TypeError as error:
+        text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be JSON: {error}.") from None
+    return checked_text(text, what, most)
 
 
 def checked_messages(given: Iterable[Mapping[str, Any]]) -> list[Message]:

@@ -1,11 +1,12 @@
 """A user's memory as a stream of entries, out and in."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from hashlib import blake2b
 from itertools import islice
+from typing import Any
 
 from threadkeep import limits
 from threadkeep.errors import FormatError, InputError
@@ -22,7 +23,7 @@ from threadkeep.transfer import Claim, Entry, Export, LastSeen, Preference, Thre
 _BATCH = 1_000
 _BATCH_CHARS = 4_000_000
 _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)  # an undated preference must not override a dated one
-_DETAILS = {"why": dict, "quotes": list, "answers": str, "summarizes": str, "document": str, "forgets": list}
+_TEXTS, _LISTS_OF_IDS = ("answers", "summarizes", "document", "place"), ("quotes", "forgets", "recalled", "facts")
 
 
 def entries(archive: Archive, user: User) -> Iterator[Entry]:
@@ -59,12 +60,23 @@ def _check(entry: Entry) -> None:
         checked_text(entry.text if entry.text.strip() else "-", "Its text", limits.STORED_TEXT_CHARS)  # it may be empty
         checked_time(entry.at, "Its time")
         checked_json(dict(entry.details), "Its details")
-        if not all(isinstance(entry.details.get(key, kind()), kind) for key, kind in _DETAILS.items()):
+        if not _as_we_write(entry.details):
             raise InputError("Its details are not as Threadkeep writes them.")
         try:
             statements_in(entry, (), ()) if entry.role == "setting" else None
         except (KeyError, TypeError):
             raise InputError("It is a setting without a key and a value.") from None
+
+
+def _as_we_write(details: Mapping[str, Any]) -> bool:
+    if not isinstance(why := details.get("why", {}), dict):
+        return False
+    lists = [part.get(key, []) for part in (details, why) for key in _LISTS_OF_IDS]
+    return (
+        all(isinstance(ids, list) and all(isinstance(item, str) for item in ids) for ids in lists)
+        and all(isinstance(details.get(key), str | None) for key in _TEXTS)
+        and isinstance(why.get("window", 0), int)
+    )
 
 
 def _as_message(preference: Preference) -> Message:

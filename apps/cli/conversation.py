@@ -15,7 +15,7 @@ from threadkeep.errors import InputError
 from threadkeep.graph.wiring import build_graph
 from threadkeep.memory import turns
 from threadkeep.memory.api import Memory
-from threadkeep.memory.inputs import DEFAULT_THREAD, checked_name
+from threadkeep.memory.inputs import checked_name
 
 _NO_KEY = (
     "No model is set, so I calculate, echo, remember and recall, but write no answers of my own. "
@@ -50,7 +50,9 @@ class Conversation:
     def _last(self) -> str | None:
         for thread in self.memory.threads(self.user):
             with suppress(InputError):
-                if thread.id != DEFAULT_THREAD and turns.admit(self.memory._archive, thread.id, self.user, claim=False):
+                if not thread.id.startswith("threadkeep:") and turns.admit(
+                    self.memory._archive, thread.id, self.user, claim=False
+                ):
                     return thread.id
         return None
 

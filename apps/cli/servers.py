@@ -22,7 +22,7 @@ def serve(
     db: Db = None,
 ) -> None:
     """Open a page that shows your memory."""
-    _need("web", "fastapi", "uvicorn", "python_multipart")
+    _need("web", "fastapi", "uvicorn")
     from threadkeep.apps.web import server
 
     server.serve(db, user_name(user), host, port, model, token or load_settings().token, open_browser)

@@ -13,24 +13,25 @@ from threadkeep.models.embedder import quantized, unit_length
 Scores = NDArray[np.float32]
 
 _LEAST_SPREAD = 0.03
+_FEW = 3
 _SAMPLE = 2_000
 _SMALL_SAMPLE = 256
 
 
 class Evidence:
-    def __init__(self, index: Index, question: Question, misspelt: bool = True) -> None:
+    def __init__(self, index: Index, question: Question) -> None:
         self.index, self.question = index, question
-        self.matches = [self._match(term.word, misspelt) for term in question.terms]
+        self.matches = [self._match(term.word) for term in question.terms]
         uses = np.array([strengths.sum() for _, strengths in self.matches])
         rarity = np.log1p((len(index) - uses - 0.5) / (uses + 0.5))  # as in BM25
         weights = rarity * [term.weight for term in question.terms] * (uses > 0)
         # Unit length, so that a score does not grow with the archive or with the query.
         self.weights: Scores = (weights / max(float(np.linalg.norm(weights)), 1e-9)).astype(np.float32)
 
-    def _match(self, word: str, misspelt: bool) -> tuple[Rows, Scores]:
+    def _match(self, word: str) -> tuple[Rows, Scores]:
         """The rows that hold a form of the word, in order, and how much each counts."""
         lexicon = self.index.lexicon
-        forms = sorted(lexicon.forms(word, self.question.language, misspelt).items(), key=lambda form: -form[1])
+        forms = sorted(lexicon.forms(word, self.question.language).items(), key=lambda form: -form[1])
         found = [lexicon.rows(form) for form, _ in forms]
         strengths = np.repeat(np.array([strength for _, strength in forms], np.float32), [len(rows) for rows in found])
         rows, strongest = np.unique(np.concatenate([*found, np.zeros(0, np.intp)]), return_index=True)
@@ -48,6 +49,12 @@ class Evidence:
         for (rows, strengths), weight in zip(self.matches, self.weights, strict=True):
             scores[rows] += weight * strengths
         return scores
+
+    @cached_property
+    def fullest(self) -> float:
+        """The score in words of the best rows, if they are so few that they stand out; else more than any has."""
+        best = float(self.words.max())
+        return best if best > 0 and np.count_nonzero(self.words >= best) <= _FEW else best + 1
 
     @cached_property
     def cosines(self) -> Scores:

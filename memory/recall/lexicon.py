@@ -47,23 +47,27 @@ class Lexicon:
             return {word} & self._rows.keys()
         return {form for code in _spoken(language) for form in self._stems(code).get(stems([word], code)[0], ())}
 
-    def forms(self, word: str, language: str | None, misspelt: bool = True) -> dict[str, float]:
+    def forms(self, word: str, language: str | None) -> dict[str, float]:
         """The stored words that may stand for `word`, with how much each counts."""
         same = self.inflections(word, language)
         found: dict[str, float] = {}
         if word.isalpha() and not is_han(word) and len(word) <= _LONGEST_VARIED:
-            if misspelt and len(word) >= _SHORTEST_MISSPELT:
-                found |= dict.fromkeys(self._misspellings(word, sum(len(self._rows[form]) for form in same)), MISSPELT)
+            if len(word) >= _SHORTEST_MISSPELT:
+                found |= dict.fromkeys(self._misspellings(word, language, stored=bool(same)), MISSPELT)
             for code in _spoken(language):
                 if languages()[code]["search"].get("compounds"):
                     found |= dict.fromkeys(self._parts(word, code), PART_OF_IT)
                     found |= dict.fromkeys(self._compounds(word, code), IN_COMPOUND)
         return found | dict.fromkeys(same, SAME)
 
-    def _misspellings(self, word: str, uses: int) -> list[str]:
+    def _misspellings(self, word: str, language: str | None, stored: bool) -> list[str]:
         """A word that was never stored may be the slip; otherwise only a word that was stored once may be."""
-        near = self._rows.keys() & _one_edit_away(word)
-        return [other for other in near if not uses or len(self._rows[other]) == 1]
+        near = _one_edit_away(word)
+        if stored:
+            return [other for other in near if len(self._rows.get(other, ())) == 1]
+        by_stem = [self._stems(code) for code in _spoken(language)]
+        inflected = (form for forms in by_stem for stem in forms.keys() & near for form in forms[stem])
+        return [*(self._rows.keys() & near), *inflected]
 
     def _compounds(self, word: str, language: str) -> list[str]:
         stem = stems([word], language)[0]

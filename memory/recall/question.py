@@ -56,7 +56,9 @@ def read_question(index: Index, text: str, earlier: str = "") -> Question:
     bare = _WORD.sub(lambda word: "" if fold(word[0]).partition(" ")[0] in named else word[0], topic)
     if not content_words(bare, language):
         bare = topic
-    terms = _terms(bare, language, 1.0)
+    days = tuple(spans_mentioned(text, date.today()))
+    days_of_month = {str(span.first.day) for span in days if span.first == span.last}  # "3 May" is not about threes
+    terms = {stem: term for stem, term in _terms(bare, language, 1.0).items() if term.word not in days_of_month}
     terms = _terms(earlier, language, _EARLIER_WEIGHT if terms else 1.0, followed=True) | terms
     chosen = sorted(terms.values(), key=lambda term: (-term.weight, -len(term.word)))[:MOST_TERMS]
     return Question(
@@ -66,8 +68,8 @@ def read_question(index: Index, text: str, earlier: str = "") -> Question:
         meaning=f"{earlier} {bare}".strip() or text,
         speakers=tuple(speaker for speakers in named.values() for speaker in speakers),
         names=tuple(named),
-        days=tuple(spans_mentioned(text, date.today())),
-        asks=is_question(text),
+        days=days,
+        asks=bool(earlier) or is_question(text),
         wants_time=asks_when(text),
         wants_name=asks_for_name(text),
     )

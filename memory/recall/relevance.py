@@ -30,9 +30,12 @@ def relevant(recalled: Recalled, embedder: Embedder | None) -> list[Hit]:
     subject = _subject(question)
     essential = essential_words(question.text, question.language)
     nearest = sorted((match.similarity for _, match in recalled.hits), reverse=True)[:_MOST_JUDGED_BY_MEANING]
+    hits = recalled.hits
+    if any(term.followed for term in question.terms):  # it is near to what it follows, whether it answers or not
+        hits = [pair for pair in hits if any(pair[1].strengths[place] for place in subject)] or hits
     return [
         hit
-        for hit, match in recalled.hits
+        for hit, match in hits
         if _about_whom_it_names(hit, question)
         and _answers(hit, match, question, subject, essential, embedder if match.similarity >= nearest[-1] else None)
     ]

@@ -17,7 +17,8 @@ from threadkeep.memory.recall.question import Question, read_question
 from threadkeep.memory.recall.ranking import NEAR, rank
 from threadkeep.models.embedder import Embedder
 
-LEAST_SIMILARITY = 0.15
+_LEAST_SIMILARITY = 0.15
+_LEAST_KEYWORD_SIMILARITY = 0.22  # a word or two are a little near to anything
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,11 @@ def _related(evidence: Evidence, rows: Rows, similarity: Scores) -> Mask:
     """Every row has a score, but one that shares neither words, meaning nor date with the query is no hit."""
     reach = NEAR if evidence.question.asks else 0  # a question's answer may stand beside its words
     near_a_word = evidence.words[evidence.index.around(rows, reach)].any(axis=0)
+    least = _LEAST_SIMILARITY if evidence.question.asks else _LEAST_KEYWORD_SIMILARITY
     on_the_day = stages.dates(evidence, rows) > 1
     only_a_name = {term.word for term in evidence.question.terms} <= set(evidence.question.names)
     by_them = (stages.speaker(evidence, rows) > 0) & only_a_name
-    return near_a_word | on_the_day | by_them | (similarity >= LEAST_SIMILARITY)
+    return near_a_word | on_the_day | by_them | (similarity >= least)
 
 
 def _similarity(evidence: Evidence, embedder: Embedder | None, rows: Rows) -> Scores:

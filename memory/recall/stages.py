@@ -40,11 +40,17 @@ _ANSWERING = 0.15
 _PERSONAL = 0.5
 _COMMON = 0.2
 _KEYWORDS = 10.0
+_FULLEST = 1.5
+_FOLLOWED = 5.0
 
 
 def words(evidence: Evidence, rows: Rows) -> Scores:
     """The question's words, the rare ones weighing most. Who types bare keywords wants just those."""
-    return (_WORDS if evidence.question.asks else _KEYWORDS) * evidence.words[rows]
+    scores = evidence.words[rows]
+    if not evidence.question.asks:
+        return _KEYWORDS * scores
+    stands_out = (scores >= evidence.fullest) & ~_has(evidence, rows, Trait.ASKS)
+    return _WORDS * scores + np.float32(_FULLEST) * stands_out
 
 
 def meaning(evidence: Evidence, rows: Rows) -> Scores:
@@ -71,11 +77,16 @@ def neighbours(evidence: Evidence, rows: Rows) -> Scores:
 
 
 def episode(evidence: Evidence, rows: Rows) -> Scores:
-    """A message shares in the best match of its stretch of conversation."""
-    episodes, of_row = np.unique(evidence.index.episode.values[rows], return_inverse=True)
+    """A message shares in the best match of its stretch of conversation. A follow-up stays with its subject."""
+    of_all = evidence.index.episode.values
+    episodes, of_row = np.unique(of_all[rows], return_inverse=True)
     best = np.zeros(len(episodes), np.float32)
     np.maximum.at(best, of_row, _own(evidence, rows))
-    return _EPISODE * best[of_row]
+    followed = [
+        found for (found, _), term in zip(evidence.matches, evidence.question.terms, strict=True) if term.followed
+    ]
+    on_subject = sum(np.isin(episodes, of_all[found]) for found in followed) / max(len(followed), 1)
+    return (_EPISODE * best + _FOLLOWED * on_subject)[of_row].astype(np.float32)
 
 
 def speaker(evidence: Evidence, rows: Rows) -> Scores:

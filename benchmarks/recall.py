@@ -1,0 +1,70 @@
+"""Recall@10 through the public API, by kind of question.
+
+uv run python benchmarks/recall.py DATA.jsonl [--stages] [--messy] [--db URL]
+uv run --group bench python benchmarks/recall.py DATA.jsonl --peers
+"""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from statistics import mean
+
+from histories import messy, read_histories, recall
+
+from threadkeep import Memory
+from threadkeep.memory.recall import stages
+
+TUNED_ON = 3  # the first histories; the rest confirm
+
+
+def report(label: str, histories: list[dict], search: Callable[[dict, str], list[str]]) -> None:
+    scores: dict[str, list[float]] = {"all": [], "tuned on": [], "others": []}
+    for number, history in enumerate(histories):
+        for question in history["questions"]:
+            score = recall(question, search(history, question["text"]))
+            for group in ("all", "tuned on" if number < TUNED_ON else "others", question.get("kind", "no kind")):
+                scores.setdefault(group, []).append(score)
+    print(
+        f"{label:<34}", "  ".join(f"{group} {mean(found):.3f}" for group, found in scores.items() if found), flush=True
+    )
+
+
+def compare_peers(histories: list[dict], folder: Path) -> None:
+    from peers import SYSTEMS, SharedEmbeddings
+
+    embeddings = SharedEmbeddings()
+    embeddings.prepare([message["text"] for history in histories for message in history["messages"]])
+    for system in SYSTEMS[1:]:
+        loaded = {h["id"]: system(Path(tempfile.mkdtemp(dir=folder)), embeddings, h["messages"]) for h in histories}
+        report(system.name, histories, lambda history, query, loaded=loaded: loaded[history["id"]].search(query))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data")
+    parser.add_argument("--db", help="an empty database to use, such as PostgreSQL's URL")
+    parser.add_argument("--stages", action="store_true", help="also add the stages one by one, and leave each out")
+    parser.add_argument("--messy", action="store_true", help="cut the messages up, and add typing slips")
+    parser.add_argument("--peers", action="store_true")
+    given = parser.parse_args()
+    histories = [messy(history) if given.messy else history for history in read_histories(given.data)]
+    with tempfile.TemporaryDirectory() as folder, Memory(given.db or Path(folder, "recall.db")) as memory:
+        for history in histories:
+            memory.add(history["id"], history["messages"])
+
+        def search(history: dict, query: str) -> list[str]:
+            return [hit.id for hit in memory.search(history["id"], query, k=10)]
+
+        report("Threadkeep", histories, search)
+        for count, stage in enumerate(stages.ALL if given.stages else (), 1):
+            memory._recaller.pipeline = stages.ALL[:count]
+            report(f"up to {stage.__name__}", histories, search)
+            memory._recaller.pipeline = [other for other in stages.ALL if other is not stage]
+            report(f"  all but {stage.__name__}", histories, search)
+        if given.peers:
+            compare_peers(histories, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
