@@ -71,7 +71,7 @@ def small(folder: Path, embeddings: SharedEmbeddings, messages: list[dict], hist
     ]
     by_itself, beside = np.median(rounds, axis=0)
     print(
-        f"a small user: {by_itself:.1f} ms alone, {beside:.1f} ms beside {SIZE:,} messages, ratio {beside / by_itself:.2f}"
+        f"a small user: {by_itself:.1f} ms alone, {beside:.1f} ms beside a large one, ratio {beside / by_itself:.2f}"
     )
 
 
@@ -87,7 +87,7 @@ def add(folder: Path, embeddings: SharedEmbeddings, histories: list[dict]) -> No
             ours, alone = ours + time.perf_counter() - between, alone + between - began
     count = sum(len(history["messages"]) for history in histories)
     print(
-        f"add: {ours / count * 1e3:.2f} ms a message, the embedder {alone / count * 1e3:.2f} ms, ratio {ours / alone:.2f}"
+        f"add: {ours / count * 1e3:.2f} ms a message, embedder {alone / count * 1e3:.2f} ms, ratio {ours / alone:.2f}"
     )
 
 
