@@ -1,13 +1,15 @@
 """A sentence encoder in ONNX, run on the CPU without PyTorch."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from numpy.typing import NDArray
-from tokenizers import Tokenizer, Truncation
+from tokenizers import Tokenizer
 
 WEIGHTS = "onnx/model_quantized.onnx"
 TOKENIZER = "tokenizer.json"
@@ -25,14 +27,13 @@ class OnnxEncoder:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(_file(model, WEIGHTS), options, ["CPUExecutionProvider"])
         self._inputs = [needed.name for needed in self._session.get_inputs()]
-        self._tokenizer = Tokenizer.from_file(_file(model, TOKENIZER)).compile()
+        self._tokenizer = _tokenizer(_file(model, TOKENIZER))
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
         return self.embed_documents([text])[0]  # type: ignore[no-any-return]
 
     def embed_documents(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        truncation = Truncation(MOST_TOKENS)
-        tokens = [self._tokenizer.encode(text, padding=None, truncation=truncation).ids for text in texts]
+        tokens = [self._tokenizer.encode(text).ids for text in texts]
         by_length: dict[int, list[int]] = {}
         for position, ids in enumerate(tokens):
             by_length.setdefault(len(ids), []).append(position)
@@ -49,6 +50,14 @@ class OnnxEncoder:
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         states: NDArray[np.float32] = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
         return np.asarray(states.mean(axis=1))
+
+
+def _tokenizer(path: str) -> Any:
+    """For tokenizers 1 and for 0.x, which `transformers` still needs beside a user's own embedding model."""
+    truncation = {"max_length": MOST_TOKENS, "strategy": "LongestFirst", "direction": "Right", "stride": 0}
+    described = json.loads(Path(path).read_bytes()) | {"padding": None, "truncation": truncation}
+    tokenizer = Tokenizer.from_str(json.dumps(described))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 def _file(model: str, name: str) -> str:

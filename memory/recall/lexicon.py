@@ -64,7 +64,7 @@ class Lexicon:
         """A word that was never stored may be the slip; otherwise only a word that was stored once may be."""
         near = _one_edit_away(word)
         if stored:
-            return [other for other in near if len(self._rows.get(other, ())) == 1]
+            return [other for other in self._rows.keys() & near if len(self._rows[other]) == 1]
         by_stem = [self._stems(code) for code in _spoken(language)]
         inflected = (form for forms in by_stem for stem in forms.keys() & near for form in forms[stem])
         return [*(self._rows.keys() & near), *inflected]
