@@ -17,6 +17,7 @@ from threadkeep.errors import StorageError
 from threadkeep.storage import migrations
 from threadkeep.storage.database import Database, Row, Session
 from threadkeep.storage.sqlite_failures import explained, foreign_file
+from threadkeep.storage.sqlite_forks import no_fork
 
 if TYPE_CHECKING:
     from threadkeep.storage.checkpointer import Checkpointer
@@ -77,20 +78,38 @@ class SqliteDatabase(Database):
         self._writing = threading.Lock()  # threads queue here, which is fairer than SQLite's polling
         self._process = os.getpid()
         with explained(path):
-            self._create_file()
-            self._prepare()
+            with no_fork:
+                no_fork.databases.add(self)
+                self._create_file()
+                version = self._look()
+            self._prepare(version)
 
     def _create_file(self) -> None:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with _creating, suppress(FileExistsError):
             os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        if not os.access(self.path, os.W_OK):  # SQLite would leave a read-only log that outlasts the fix
+            raise PermissionError
 
-    def _prepare(self) -> None:
+    def _look(self) -> int:
+        """The file's format, read without changing a file that is not ours."""
+        if self._is_in_mid_change():  # any other connection would roll the change back
+            with closing(self._connect("ro&immutable=1")) as connection:
+                if connection.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
+                    raise foreign_file(self.path)
         # A connection that may write would fold another program's log into its file as it closes.
         mode = "ro" if Path(f"{self.path}-wal").exists() else "rw"
         with closing(self._connect(mode)) as connection:
             connection.execute("BEGIN")
-            version = self._version(SqliteSession(connection))
+            return self._version(SqliteSession(connection))
+
+    def _is_in_mid_change(self) -> bool:
+        """Whether it has a rollback journal and was not empty before: the header gives its pages then."""
+        with suppress(FileNotFoundError), Path(f"{self.path}-journal").open("rb") as journal:
+            return any(journal.read(20)[16:])
+        return False
+
+    def _prepare(self, version: int) -> None:
         if not migrations.is_current(self, version):
             if version == 0:
                 self.path.chmod(0o600)
@@ -102,7 +121,10 @@ class SqliteDatabase(Database):
     def _version(self, session: Session) -> int:
         [(application,)] = session.run("PRAGMA application_id")
         if application == APPLICATION_ID:
-            return int(session.run("SELECT version FROM format")[0][0])
+            match session.run("SELECT version FROM format"):
+                case [(int(version),)] if version > 0:
+                    return version
+            raise sqlite3.DatabaseError("it has no format version")
         # SQLite takes a file of one byte for an empty database.
         if application or session.run("SELECT 1 FROM sqlite_master LIMIT 1") or self.path.stat().st_size == 1:
             raise foreign_file(self.path)
@@ -122,10 +144,10 @@ class SqliteDatabase(Database):
 
     @contextmanager
     def _session(self, write: bool) -> Iterator[Session]:
-        if self._process != os.getpid():  # a forked child may neither use nor close its parent's connections
+        if self._process != os.getpid():  # a fork from C passes no gate; its parent's connections are left alone
             self._inherited += self._idle
             self._idle, self._writing, self._process = [], threading.Lock(), os.getpid()
-        with explained(self.path), self._writing if write else nullcontext():
+        with no_fork, explained(self.path), self._writing if write else nullcontext():
             session = self._take()
             try:
                 if write:
@@ -175,8 +197,10 @@ class SqliteDatabase(Database):
             partial.replace(path)
 
     def close(self) -> None:
-        while self._idle and self._process == os.getpid():
-            self._idle.pop().connection.close()
+        """Closes the idle connections. Any later use opens another."""
+        with suppress(IndexError):
+            while self._process == os.getpid():
+                self._idle.pop().connection.close()
 
 
 def _when_free(session: Session, sql: str) -> None:

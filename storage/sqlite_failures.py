@@ -1,5 +1,6 @@
 """SQLite's and the file system's errors, in our words."""
 
+import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +32,7 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
         raise  # our mistake, not the file's
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
         primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         raise StorageError(_MESSAGES.get(primary_code, _DAMAGED).format(path=path, error=error)) from error
     except PermissionError as error:
