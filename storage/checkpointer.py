@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any, ClassVar
 
 from langchain_core.runnables import RunnableConfig
@@ -13,7 +14,7 @@ from langgraph.checkpoint.base import (
     CheckpointTuple,
 )
 
-from threadkeep.errors import InputError
+from threadkeep.errors import InputError, StorageError
 from threadkeep.storage import checkpoints, threads
 from threadkeep.storage.database import Database, Session, run_for_each
 
@@ -30,12 +31,24 @@ class Checkpointer(BaseCheckpointSaver[str]):
     columns: ClassVar[dict[str, str]]  # of each table, without thread_id
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        with self.database.read():
+        with self.database.read(), self._decoding(config):
             return super().get_tuple(config)
 
     def list(self, config: RunnableConfig | None, **selection: Any) -> Iterator[CheckpointTuple]:
-        with self.database.read():  # read to the end, so that a slow caller holds no connection
-            return iter([*super().list(config, **selection)])
+        # A bad filter is a ValueError too.
+        with self.database.read(), nullcontext() if selection.get("filter") else self._decoding(config):
+            return iter([*super().list(config, **selection)])  # to the end, so that a slow caller holds no connection
+
+    @contextmanager
+    def _decoding(self, config: RunnableConfig | None) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, NotImplementedError) as error:
+            thread = (config or {}).get("configurable", {}).get("thread_id", "ID")
+            raise StorageError(
+                f"{self.database.name} has a damaged checkpoint. Run `threadkeep doctor`. If that finds nothing, "
+                f'graph.checkpointer.delete_thread("{thread}") drops it, and the window comes back from the archive.'
+            ) from error
 
     def put(
         self,
@@ -50,6 +63,8 @@ class Checkpointer(BaseCheckpointSaver[str]):
             saved = super().put(config, checkpoint, metadata, new_versions)
             if self.keep:
                 self._keep_newest(session, thread, namespace, self.keep)
+                if namespace:
+                    self._drop_old_subgraphs(session, thread)
         return saved
 
     def put_writes(
@@ -95,6 +110,14 @@ class Checkpointer(BaseCheckpointSaver[str]):
         sql = f"SELECT checkpoint_id FROM checkpoints WHERE {_IN_NAMESPACE} ORDER BY 1 DESC LIMIT 1 OFFSET ?"
         for (newest_to_go,) in session.run(sql, thread, namespace, count):
             self._delete(session, thread, namespace, "<=", newest_to_go)
+
+    def _drop_old_subgraphs(self, session: Session, thread: str) -> None:
+        """Each run of a subgraph has a namespace of its own, which goes once it is older than all that is kept."""
+        sql = f"""SELECT checkpoint_ns, max(checkpoint_id) FROM checkpoints
+                  WHERE thread_id = ? AND checkpoint_ns LIKE ? GROUP BY 1
+                  HAVING max(checkpoint_id) < (SELECT min(checkpoint_id) FROM checkpoints WHERE {_IN_NAMESPACE})"""
+        for namespace, newest in session.run(sql, thread, "%:%", thread, ""):
+            self._delete(session, thread, namespace, "<=", newest)
 
     def _delete(self, session: Session, thread: str, namespace: str, comparison: str, checkpoint: str) -> None:
         for table in ("checkpoints", self.writes_table):

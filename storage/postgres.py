@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import psycopg
 from numpy.typing import NDArray
-from psycopg.conninfo import conninfo_to_dict
+from psycopg.abc import ConnDict
+from psycopg.conninfo import conninfo_to_dict, timeout_from_conninfo
 from psycopg_pool import ConnectionPool
 
 from threadkeep.errors import InputError, StorageError
@@ -25,6 +26,10 @@ SCHEMA = "threadkeep"
 POOL_SIZE = 8
 WAIT_SECONDS = 15
 _MIGRATION_LOCK = int.from_bytes(b"TKep")
+_BAD_URL = (
+    "db is not a valid URL. Write postgresql://user:password@host:port/database, "
+    "and in a password write @ as %40, / as %2F and % as %25."
+)
 
 # PostgreSQL's text cannot hold NUL, so it is written with U+FFFF, which Unicode keeps for such private use.
 _ESCAPES = str.maketrans({"\0": "\uffff0", "\uffff": "\uffff1"})
@@ -75,12 +80,7 @@ class PostgresDatabase(Database):
 
     def __init__(self, url: str) -> None:
         super().__init__()
-        try:
-            given = conninfo_to_dict(url)
-        except psycopg.Error:  # its message may quote the password
-            raise InputError("db is not a valid URL. Write postgresql://user:password@host:port/database.") from None
-        if url.partition("?")[0].count("@") > 1:  # part of the password would be taken for the host, and shown
-            raise InputError("The db URL has more than one @. In a password, write @ as %40.")
+        given = _parts_of(url)
         self.name = f'The PostgreSQL database "{given.get("dbname", "")}"'
         self._url = url
         self._options: dict[str, Any] = {"autocommit": True, "connect_timeout": given.get("connect_timeout", 10)}
@@ -135,7 +135,7 @@ class PostgresDatabase(Database):
                 kwargs=self._options,
                 min_size=1,
                 max_size=POOL_SIZE,
-                timeout=WAIT_SECONDS,
+                reconnect_timeout=WAIT_SECONDS,  # or its pauses grow to minutes, and outlast the outage
                 configure=lambda connection: connection.execute(set_path).close(),
                 open=False,
             )
@@ -195,6 +195,19 @@ class PostgresDatabase(Database):
         _close_pool(self._pools)
 
 
+def _parts_of(url: str) -> ConnDict:
+    """A password that is misread ends up in the host, the port or the database's name, which errors show."""
+    try:
+        given = conninfo_to_dict(url)
+        timeout_from_conninfo(given)
+    except (psycopg.Error, UnicodeError):  # its message may quote the password
+        raise InputError(_BAD_URL) from None
+    place = re.sub(r"^\w+://([^@/]*@)?", "", url).partition("?")[0]
+    if "@" in place or not re.fullmatch(r"[\d,]*", str(given.get("port", ""))):
+        raise InputError(_BAD_URL)
+    return given
+
+
 def _keep_others_out(session: Session) -> None:
     """Until this connection closes. It polls, because CREATE INDEX CONCURRENTLY waits for blocked statements."""
     while not session.run("SELECT pg_try_advisory_lock(?)", _MIGRATION_LOCK)[0][0]:
@@ -204,14 +217,14 @@ def _keep_others_out(session: Session) -> None:
 def _live_connection(pool: ConnectionPool[psycopg.Connection[Row]]) -> psycopg.Connection[Row]:
     """A restart of the server kills every pooled connection; the pool's own check would pause after each."""
     for _ in range(POOL_SIZE):
-        connection = pool.getconn()
+        connection = pool.getconn(WAIT_SECONDS)
         try:
             pool.check_connection(connection)
         except psycopg.OperationalError:
             pool.putconn(connection)
         else:
             return connection
-    return pool.getconn()
+    return pool.getconn(WAIT_SECONDS)
 
 
 def _close_pool(pools: dict[int, ConnectionPool[psycopg.Connection[Row]]]) -> None:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, ChannelVersions, Checkpoint, CheckpointMetadata
@@ -18,6 +19,13 @@ DELETE FROM checkpoint_blobs WHERE thread_id = ? AND checkpoint_ns = ? AND (chan
     SELECT key, value FROM checkpoints, jsonb_each_text(checkpoint -> 'channel_versions')
     WHERE thread_id = ? AND checkpoint_ns = ?
 )"""
+
+
+@dataclass(frozen=True)
+class _AsBlob:
+    """The stock saver puts a text into JSONB, which cannot hold NUL, and anything else into a blob."""
+
+    text: str
 
 
 class PostgresCheckpointer(Checkpointer, PostgresSaver):
@@ -40,14 +48,17 @@ class PostgresCheckpointer(Checkpointer, PostgresSaver):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        # Text goes into JSONB, which cannot hold NUL.
         values = {
-            channel: value.replace("\0", "\ufffd") if isinstance(value, str) else value
+            channel: _AsBlob(value) if isinstance(value, str) and "\0" in value else value
             for channel, value in checkpoint["channel_values"].items()
         }
         # Unchanged values are written too: another worker may have pruned the checkpoint that held them.
         versions = checkpoint["channel_versions"] | new_versions
         return super().put(config, {**checkpoint, "channel_values": values}, metadata, versions)
+
+    def _dump_blobs(self, thread_id: str, checkpoint_ns: str, values: dict[str, Any], versions: ChannelVersions) -> Any:
+        plain = {channel: value.text if isinstance(value, _AsBlob) else value for channel, value in values.items()}
+        return super()._dump_blobs(thread_id, checkpoint_ns, plain, versions)
 
     @contextmanager
     def _cursor(self, *, pipeline: bool = False) -> Iterator[Cursor[DictRow]]:
