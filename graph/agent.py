@@ -1,4 +1,4 @@
-"""The compiled graph, with what must happen around a run: checks before it, and keeping the input if it fails."""
+"""The compiled graph, with what must happen around a run: checks before it, and keeping the input if it stops."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Mapping
@@ -66,10 +66,9 @@ class Agent(CompiledStateGraph[State, Context, Input, Output]):
                     held.append(chunk)
                     while held and _may_show(begun.run):
                         yield held.pop(0)
-        except BaseException:
-            _keep_unanswered(begun)
-            raise
+            begun.run.paused = not begun.run.stored
         finally:
+            _keep_unanswered(begun)
             if self._scrub(begun.run):
                 cast(BaseCheckpointSaver[Any], self.checkpointer).delete_thread(begun.run.thread)
         yield from held
@@ -82,10 +81,10 @@ class Agent(CompiledStateGraph[State, Context, Input, Output]):
                     held.append(chunk)
                     while held and _may_show(begun.run):
                         yield held.pop(0)
-        except BaseException:
-            await asyncio.shield(asyncio.to_thread(_keep_unanswered, begun))
-            raise
+            begun.run.paused = not begun.run.stored
         finally:
+            if not begun.run.stored:
+                await asyncio.shield(asyncio.to_thread(_keep_unanswered, begun))
             if begun.run.held_forgotten_text and await asyncio.to_thread(self._scrub, begun.run):
                 await cast(BaseCheckpointSaver[Any], self.checkpointer).adelete_thread(begun.run.thread)
         for chunk in held:
@@ -147,11 +146,13 @@ class Agent(CompiledStateGraph[State, Context, Input, Output]):
 
     def _caught_up(self, config: RunnableConfig, snapshot: StateSnapshot) -> StateSnapshot:
         run, place = self._viewer(config), config.get("configurable", {})
-        if run is None or place.get("checkpoint_id") or place.get("checkpoint_ns"):
+        if place.get("checkpoint_id") or place.get("checkpoint_ns"):
             return snapshot
+        if run is None or (user := run.archive.user(run.user)) is None:
+            was_forgotten = "this_turn" in snapshot.values  # it had a turn, so it had a user
+            return snapshot._replace(values={}) if was_forgotten else snapshot
         run.window = window_size(setting("window", config, None) or run.window)
-        user = run.archive.user(run.user)
-        anew = window.caught_up(cast(MemoryState, snapshot.values), run, user) if user else None
+        anew = window.caught_up(cast(MemoryState, snapshot.values), run, user, answering=False)
         if anew is None:
             return snapshot
         values = {} if run.held_forgotten_text else snapshot.values
@@ -162,9 +163,9 @@ class Agent(CompiledStateGraph[State, Context, Input, Output]):
         if not run.held_forgotten_text:
             return False
         if (ours := self.setup.checkpointer) is None:
-            return isinstance(self.checkpointer, BaseCheckpointSaver)
+            return isinstance(self.checkpointer, BaseCheckpointSaver) and not run.paused
         with ours.database.write() as session:
-            ours.prune([run.thread], strategy="keep_latest" if run.stored else "delete")
+            ours.prune([run.thread], strategy="keep_latest" if run.stored or run.paused else "delete")
             upkeep.note_erasure(session)
         upkeep.finish_wipe(ours.database)
         return False

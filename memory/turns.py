@@ -157,6 +157,8 @@ def _sorted_out(
             message = replace(message, details={**message.details, "answers": new[-1].id})
         old = stored.get(message.id)
         answered_now = following is not None and following.role != "user" and following.id not in stored
+        if old is None and following and message.details.get("unanswered") and following.text == message.text:
+            continue  # a run that was killed left it in its checkpoint, and it is asked again
         if old is None:
             new.append(message)
         elif (old.text, old.thread) != (message.text, message.thread):

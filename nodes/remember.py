@@ -25,9 +25,10 @@ def remember(state: MemoryState, config: RunnableConfig) -> Update:
     if not said:
         return {}
     shown = turns.Shown(turn.get("rewrites"), list(archived["checksums"]) if archived else [], turn.get("why", {}))
-    stored = turns.store(run.archive, run.user, said, archived["revision"] if archived else None, run.window, shown)
+    seen = archived["revision"] if archived else None
+    stored = turns.store(run.archive, run.user, said, seen, run.window, shown)
     run.stored = True
-    run.held_forgotten_text |= stored.saw_forgotten
+    run.held_forgotten_text |= stored.saw_forgotten or seen == window.UNSCRUBBED
     _catch_up_later(run, turn)
     kept = window.trimmed(messages if stored.end is None else window.from_archive(stored.end, messages), run.window)
     update: Update = {"archived_window": window.noted(stored.revision, kept), "this_turn": _ids_shown(turn)}
@@ -66,8 +67,8 @@ def _with_details(said: list[Message], turn: Turn) -> list[Message]:
 
 
 def _ids_shown(turn: Turn) -> Turn:
-    """The checkpoint keeps the IDs of what `memory` quotes, by which forgetting finds it."""
-    return Turn(why=turn.get("why", {}))
+    """The checkpoint keeps the IDs of what `memory` quotes, by which forgetting finds it, and as of when."""
+    return Turn(why=turn.get("why", {}), rewrites=turn.get("rewrites", 0))
 
 
 def _catch_up_later(run: Run, turn: Turn) -> None:

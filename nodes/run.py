@@ -31,6 +31,7 @@ class Run:
     in_our_graph: bool = False
     in_our_checkpointer: bool = False
     forked: bool = False  # it goes on from an earlier checkpoint, not from the thread's end
+    paused: bool = False  # it was interrupted, and may resume
     # The nodes set these for the graph around them.
     replied: bool = False
     stored: bool = False

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import pairwise
 from zlib import crc32
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage
@@ -14,6 +15,7 @@ from threadkeep.records import Message
 from threadkeep.storage.users import User
 
 ROLES = {"human": "user", "ai": "assistant", "system": "system"}
+UNSCRUBBED = -1  # in place of a revision, while earlier checkpoints may hold forgotten text
 _TOKENS_A_MESSAGE = 4
 _LEAST_TOKENS = 40
 
@@ -78,25 +80,43 @@ def _checksum(message: BaseMessage) -> int:
     return crc32(text_of(message).encode(errors="replace"))
 
 
-def caught_up(state: MemoryState, run: Run, user: User) -> tuple[list[AnyMessage], Archived] | None:
+def caught_up(
+    state: MemoryState, run: Run, user: User, answering: bool = True
+) -> tuple[list[AnyMessage], Archived] | None:
     """The window anew, if its thread has changed behind it: by another writer, an import, a crash or forgetting."""
-    revision = turns.revision(run.archive, user, run.thread)
-    if revision == state.get("archived_window", {}).get("revision"):
+    revision, seen = turns.revision(run.archive, user, run.thread), state.get("archived_window", {}).get("revision")
+    left = _left_behind(state) if run.in_our_graph else set()
+    # Forgetting cannot reach into a user's saver, nor tell which of its checkpoints hold what it erased.
+    out_of_reach = run.in_our_graph and not run.in_our_checkpointer
+    if out_of_reach and state.get("this_turn", {}).get("rewrites", user.rewrites) != user.rewrites:
+        seen = UNSCRUBBED
+    if revision == seen and not left:
         return None
-    held, new = state.get("messages", []), unarchived(state)
+    held, new = state.get("messages", []), [message for message in unarchived(state) if message.id not in left]
     old = [message for message in held if all(message is not other for other in new)]
-    failed = state.get("this_turn", {}).get("question")
-    if not run.in_our_checkpointer and failed in (message.id for message in new[:-1]):
-        # It was archived when its call failed, and may have been forgotten since.
-        old += [message for message in new if message.id == failed]
-        new = [message for message in new if message.id != failed]
     still_there = run.archive.by_id(user, (str(message.id) for message in old))
-    run.held_forgotten_text |= len(still_there) < len(old)
+    gone = {message.id for message in old} - still_there.keys()
+    run.held_forgotten_text |= seen == UNSCRUBBED or bool(gone if out_of_reach else gone - left)
     if run.forked or revision is None:  # a fork, or a copy of a thread, has a past of its own
         window = [message for message in old if message.id in still_there]
     else:
         end = turns.end_of(run.archive, user, run.thread, max(run.window, 2))
-        current = {message.id for message in new[-1:]} if run.in_our_graph else set()
-        window = trimmed(from_archive([message for message in end if message.id not in current], held), run.window)
+        current = {message.id for message in new[-1:]} if run.in_our_graph and answering else set()
+        # The question to answer comes last, even if an earlier try has stored it, and perhaps a reply.
+        before = [message for message in end if current.isdisjoint((message.id, message.details.get("answers")))]
+        window = trimmed(from_archive(before, held), run.window)
     present = {message.id for message in window}
-    return [*window, *(message for message in new if message.id not in present)], noted(revision, window)
+    archived = noted(UNSCRUBBED if out_of_reach and run.held_forgotten_text else revision, window)
+    return [*window, *(message for message in new if message.id not in present)], archived
+
+
+def _left_behind(state: MemoryState) -> set[str | None]:
+    """The IDs of an earlier turn that the checkpoint caught halfway. Storing it is up to its own run."""
+    turn, messages = state.get("this_turn", {}), state.get("messages", [])
+    if "question" not in turn:
+        return set()
+    for message, following in pairwise(messages[: question_at(messages) + 1]):
+        if message.id == turn["question"]:
+            replied = following.type == "ai" and ("tool" in turn or "answer" in turn)
+            return {message.id, following.id} if replied else {message.id}
+    return set()

@@ -84,13 +84,31 @@ class PostgresServer:
         )
 
 
-@contextmanager
-def valkey():
-    port = free_port()
-    command = ["valkey-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        try:
-            wait_for_port(port, process)
-            yield f"valkey://127.0.0.1:{port}"
-        finally:
-            process.terminate()
+class ValkeyServer:
+    def __init__(self):
+        self.port = free_port()
+        self.url = f"valkey://127.0.0.1:{self.port}"
+
+    def __enter__(self):
+        self._folder = tempfile.mkdtemp()
+        self._start()
+        return self
+
+    def __exit__(self, *error):
+        self._stop()
+        shutil.rmtree(self._folder)
+
+    def restart(self, with_its_data):
+        self._stop()
+        if not with_its_data:
+            Path(self._folder, "dump.rdb").unlink()
+        self._start()
+
+    def _start(self):
+        command = ["valkey-server", "--bind", "127.0.0.1", "--port", str(self.port), "--dir", self._folder]
+        self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        wait_for_port(self.port, self._process)
+
+    def _stop(self):
+        self._process.terminate()  # it saves its data as it ends
+        self._process.wait()
