@@ -64,6 +64,7 @@ class ThreadkeepStore(BaseStore):
 
     def _read(self, op: Op) -> Result:
         if isinstance(op, GetOp):
+            checked_json([op.namespace, op.key], "A namespace with its key")
             with self._database.read() as session:
                 found = items.get(session, op.namespace, op.key)
             return Item(**_fields(found)) if found else None
@@ -75,9 +76,11 @@ class ThreadkeepStore(BaseStore):
         return self._namespaces(op)[start : start + limit]
 
     def _search(self, op: SearchOp, count: int) -> Iterator[SearchItem]:
-        checked_json(op.filter, "The filter")
+        if not isinstance(op.filter, dict | None):
+            raise InputError(f"A filter must be a dict, not {type(op.filter).__name__}.")
+        checked_json([op.namespace_prefix, op.filter], "A namespace with its filter")
         under = items.in_order(self._database, op.namespace_prefix)
-        passing = (item for item in under if not op.filter or passes(json.loads(item.value), op.filter))
+        passing = (item for item in under if not op.filter or passes(item.value, op.filter))
         scores: dict[int, float] = {}
         if op.query and op.query.strip():
             query = checked_text(op.query, "The query", limits.QUERY_CHARS)
@@ -94,12 +97,15 @@ class ThreadkeepStore(BaseStore):
     def _namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
         conditions = op.match_conditions or ()
         prefix = next((condition.path for condition in conditions if condition.match_type == "prefix"), ())
+        checked_json(prefix, "A namespace")
         with self._database.read() as session:
             under = items.namespaces(session, tuple(takewhile(lambda label: label != "*", prefix)))
         return sorted({found[: op.max_depth] for found in under if all(_matches(found, c) for c in conditions)})
 
     def _write(self, puts: Sequence[PutOp]) -> None:
         with self._database.write() as session:
+            if len(puts) > 1:
+                items.lock_for_several(self._database, session)
             for op in puts:
                 checked_text(f"{'.'.join(op.namespace)}:{op.key}", "A namespace with its key", limits.NAME_CHARS)
                 if op.value is None:
@@ -114,7 +120,7 @@ class ThreadkeepStore(BaseStore):
 
 def _fields(item: StoredItem) -> dict[str, Any]:
     times = {"created_at": time_at(item.created), "updated_at": time_at(item.updated)}
-    return {"namespace": item.namespace, "key": item.key, "value": json.loads(item.value), **times}
+    return {"namespace": item.namespace, "key": item.key, "value": item.value, **times}
 
 
 def _searched_text(value: dict[str, Any], index: Sequence[str] | bool | None) -> str | None:

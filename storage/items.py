@@ -1,7 +1,9 @@
 """The items of the LangGraph store. A namespace is stored as its labels, each ending in a full stop."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +22,7 @@ class StoredItem:
     id: int
     namespace: Namespace
     key: str
-    value: str  # JSON
+    value: dict[str, Any]
     created: int
     updated: int
 
@@ -41,7 +43,7 @@ def _range(prefix: Namespace) -> tuple[str, str]:
 
 
 def _items(rows: Iterable[Row]) -> list[StoredItem]:
-    return [StoredItem(row[0], _split(row[1]), *row[2:]) for row in rows]
+    return [StoredItem(row[0], _split(row[1]), row[2], json.loads(row[3]), *row[4:]) for row in rows]
 
 
 def get(session: Session, namespace: Namespace, key: str) -> StoredItem | None:
@@ -50,6 +52,11 @@ def get(session: Session, namespace: Namespace, key: str) -> StoredItem | None:
 
 def by_id(session: Session, ids: Iterable[int]) -> dict[int, StoredItem]:
     return {item.id: item for item in _items(run_for_each(session, f"{_SELECT} WHERE id IN ({{}})", values=ids))}
+
+
+def lock_for_several(database: Database, session: Session) -> None:
+    """Two transactions that each write several items could wait for each other, so they take turns."""
+    session.run(f"SELECT 1 FROM format{database.row_lock}")
 
 
 def put(
