@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
@@ -64,4 +64,7 @@ def _file(model: str, name: str) -> str:
     if Path(model).is_dir():
         return str(Path(model, name))
     cached = try_to_load_from_cache(model, name)  # a cached model costs no request
-    return cached if isinstance(cached, str) else str(hf_hub_download(model, name))
+    if isinstance(cached, str):
+        return cached
+    get_hf_file_metadata(hf_hub_url(model, name))  # offline, the download would retry for long
+    return str(hf_hub_download(model, name))
