@@ -20,20 +20,33 @@ from threadkeep import Memory, build_graph
 from threadkeep.storage import upkeep
 
 WINDOW = 6
-LONGEST_LIFE = 0.25  # seconds of talking, which is some tens of turns
+LONGEST_LIFE = 0.15  # seconds of talking, which is several turns
 PATIENCE = 30
 DURABILITIES = "exit", "async", "sync"
 
 Turn = tuple[str, str]  # a question and its reply
 
 
+def question(life: int, number: int) -> str:
+    kinds = f"{life}*1000+{number}", f"echo {life} {number} {'long ' * 500}", f"I like tea {life} {number}"
+    return kinds[number % len(kinds)]
+
+
+def warm_up(db: str, name: str) -> None:
+    """What a first turn loads is loaded here, so that the kills fall on the work of storing."""
+    with Memory(db, embeddings="none") as memory:
+        graph = build_graph(memory, model="none")
+        for number in range(6):
+            graph.invoke({"messages": [("user", question(0, number))]}, {"configurable": {"thread_id": name}})
+
+
 def talk(db: str, config: dict, life: int, durability: str, returned: Connection) -> None:
     graph = build_graph(db, model="none", embeddings="none", window=WINDOW)
     returned.send(None)
     for number in itertools.count():
-        text = (f"{life}*1000+{number}", f"echo {life} {number} {'long ' * 500}", f"I like tea {life} {number}")
-        state = graph.invoke({"messages": [("user", text[number % 3])]}, config, durability=durability)
-        returned.send((text[number % 3], state["messages"][-1].content))
+        text = question(life, number)
+        state = graph.invoke({"messages": [("user", text)]}, config, durability=durability)
+        returned.send((text, state["messages"][-1].content))
 
 
 def talk_until_killed(db: str, config: dict, life: int, seconds: float) -> list[Turn]:
@@ -67,8 +80,8 @@ def check(db: str, config: dict, life: int, returned: list[Turn]) -> Turn:
             assert database.problems() + upkeep.derived_problems(session) == []
         graph = build_graph(memory, model="none", window=WINDOW)
         before = agreeing(memory, config, graph.get_state(config).values.get("messages", []), returned)
-        state = graph.invoke({"messages": [("user", question := f"{life}+0")]}, config)
-        turn = question, state["messages"][-1].content
+        state = graph.invoke({"messages": [("user", text := f"{life}+0")]}, config)
+        turn = text, state["messages"][-1].content
         assert state["result"] == str(life)
         assert agreeing(memory, config, state["messages"], [*returned, turn])[: len(before)] == before
         assert len(state["messages"]) >= min(WINDOW - 1, len(before) + 2), "the window is short"
@@ -94,7 +107,7 @@ def crash(db: str, kills: int, seed: int) -> tuple[int, int]:
     """How many replies the killed processes returned, and how many turns of theirs were kept beyond those."""
     name, moments = f"crashes-{uuid.uuid4().hex}", random.Random(seed)
     config, returned = {"configurable": {"thread_id": name, "user_id": name}}, []
-    check(db, {"configurable": {"thread_id": f"{name}-warm", "user_id": f"{name}-warm"}}, 0, [])
+    warm_up(db, f"{name}-warm")
     for life in range(kills):
         returned += talk_until_killed(db, config, life, moments.uniform(0, LONGEST_LIFE))
         returned.append(check(db, config, life, returned))
