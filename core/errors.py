@@ -1,4 +1,7 @@
-"""The errors we expect. Each message names the cause and the way out."""
+"""The errors we expect. Each message names the cause and the way out.
+
+Each is also a ValueError or a RuntimeError, because LangGraph's server hides the message of any other.
+"""
 
 
 class ThreadkeepError(Exception):
@@ -13,9 +16,9 @@ class FormatError(InputError):
     """A file is broken, or is not of a kind that we read."""
 
 
-class StorageError(ThreadkeepError):
+class StorageError(ThreadkeepError, RuntimeError):
     """The database cannot be opened, read or written."""
 
 
-class ModelError(ThreadkeepError):
+class ModelError(ThreadkeepError, RuntimeError):
     """The chat model or the embedder gave no usable answer."""

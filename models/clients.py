@@ -1,8 +1,8 @@
 """The two sources of a LangChain model: a server that we connect to, and a model that the user built."""
 
 import asyncio
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable
-from functools import cached_property
 from importlib import import_module
 from urllib.parse import urlsplit
 
@@ -19,11 +19,15 @@ class ServerClient:
         self.endpoint = endpoint
         self.name = endpoint.model
         self.secrets = [secret for secret in (endpoint.key, urlsplit(endpoint.url).password) if secret]
+        self._processes: dict[int, BaseChatModel] = {}
         self._loops: dict[asyncio.AbstractEventLoop, tuple[asyncio.Future[BaseChatModel], object]] = {}
 
-    @cached_property
+    @property
     def model(self) -> BaseChatModel:
-        return self._build()[0]
+        """A forked worker builds its own, or it would read the replies on its parent's connections."""
+        if os.getpid() not in self._processes:
+            self._processes[os.getpid()] = self._build()[0]
+        return self._processes[os.getpid()]
 
     async def amodel(self) -> BaseChatModel:
         """Connections belong to the event loop that opened them, so each loop has a model of its own."""

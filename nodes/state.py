@@ -1,10 +1,11 @@
 """The graph's state and its settings."""
 
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any
 
 from langchain_core.messages import AnyMessage
 from langgraph.graph import add_messages
 from pydantic import BaseModel, Field
+from typing_extensions import TypedDict  # with typing's, Pydantic gives Studio no schema on Python 3.11
 
 Update = dict[str, Any]
 

@@ -1,6 +1,7 @@
 """The real clients, against a loopback server."""
 
 import asyncio
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -23,7 +24,7 @@ from threadkeep.errors import InputError, ModelError
 from threadkeep.models import endpoints
 from threadkeep.models.chat import Answer, open_chat
 from threadkeep.models.failures import RateLimited, TooLarge
-from threadkeep.settings import DEFAULT_MODEL, Settings
+from threadkeep.settings import DEFAULT_MODEL, Settings, load_settings
 
 HELLO = [HumanMessage("hello")]
 NO_KEY = Settings(db="unused")
@@ -439,3 +440,21 @@ def test_groq_itself_replies_calls_a_tool_and_extracts():
     assert "Lisbon" in chat.answer([HumanMessage("In English: what is Portugal's capital?")], TOOLS, {}).text
     assert chat.answer([HumanMessage("Use the calculator for 1234*987.")], TOOLS, {}).tool == "calculator"
     assert chat.extract("List the user's pets.", "My cat is called Mia.", Pets).pets[0].name == "Mia"
+
+
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_a_forked_worker_does_not_use_its_parents_connections(groq):
+    chat = open_chat(None, load_settings())
+    groq.respond = lambda request: Reply(request["messages"][-1]["content"])
+    chat.complete("Repeat.", "before the fork")
+
+    def repeat(name):
+        texts = [f"{name} {number}" for number in range(20)]
+        assert [chat.complete("Repeat.", text) for text in texts] == texts
+
+    workers = [multiprocessing.get_context("fork").Process(target=repeat, args=(name,)) for name in "abc"]
+    for worker in workers:
+        worker.start()
+    for worker in workers:
+        worker.join(60)
+    assert [worker.exitcode for worker in workers] == [0, 0, 0]
