@@ -40,16 +40,22 @@ def _as_text(message: BaseMessage) -> AnyMessage:
     text = "\n".join(text for text in texts if isinstance(text, str))
     if text.strip() or message.type == "human":
         checked_text(text, "The message", limits.MESSAGE_CHARS)
-    message_id = checked_name(message.id, "A message's id") if message.id else new_id()
+    message_id = checked_name(message.id, "A message's id") if message.id else None
     return cast(AnyMessage, message.model_copy(update={"content": text, "id": message_id}))
 
 
-def as_new_question(messages: list[AnyMessage], run: Run) -> list[AnyMessage]:
+def with_ids(messages: list[AnyMessage], run: Run) -> list[AnyMessage]:
     """A question under an ID that is taken would replace that message in the window, so it gets another."""
-    question, user = messages[-1], run.archive.user(run.user)
+    if messages[-1].id and _is_taken(messages[-1], run):
+        messages[-1].id = None
+    for message in messages:
+        message.id = message.id or new_id()
+    return messages
+
+
+def _is_taken(question: AnyMessage, run: Run) -> bool:
+    user = run.archive.user(run.user)
     taken = run.archive.by_id(user, [str(question.id)]).get(str(question.id)) if user else None
-    if taken is None or (
-        taken.details.get("unanswered") and (taken.text, taken.thread) == (question.content, run.thread)
-    ):
-        return messages
-    return [*messages[:-1], question.model_copy(update={"id": new_id()})]
+    if taken is None:
+        return False
+    return not (taken.details.get("unanswered") and (taken.text, taken.thread) == (question.content, run.thread))

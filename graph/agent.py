@@ -15,7 +15,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command, StateSnapshot
 
 from threadkeep.errors import ThreadkeepError
-from threadkeep.graph.admission import as_new_question, checked_input
+from threadkeep.graph.admission import checked_input, with_ids
 from threadkeep.memory import turns
 from threadkeep.memory.api import Memory
 from threadkeep.models.chat import Chat, open_chat
@@ -25,7 +25,7 @@ from threadkeep.nodes.run import RUN, Run, names_in, setting
 from threadkeep.nodes.state import Context, Input, MemoryState, Output, State
 from threadkeep.settings import Settings, window_size
 from threadkeep.storage import upkeep
-from threadkeep.storage.checkpointer import Checkpointer
+from threadkeep.storage.checkpointer import IN_ARCHIVE, Checkpointer
 
 
 @dataclass(frozen=True)
@@ -128,8 +128,9 @@ class Agent(CompiledStateGraph[State, Context, Input, Output]):
         run.chat, run.window, run.forked = chat, size, forked
         if self.checkpointer and options.get("durability") is None and "checkpoint_during" not in options:
             options["durability"] = "exit"  # one checkpoint a turn, written before the run returns
-        typed = as_new_question(typed, run) if typed else typed
-        with_run: RunnableConfig = {**(given or {}), "configurable": {**config["configurable"], RUN: run}}
+        typed = with_ids(typed, run) if typed else typed
+        ours = {RUN: run, IN_ARCHIVE: lambda: run.stored and not run.forked}
+        with_run: RunnableConfig = {**(given or {}), "configurable": config["configurable"] | ours}
         return _Begun(run, typed, input if resumes else {"messages": typed}, with_run)
 
     def _run(self, user: str, thread: str) -> Run:

@@ -27,6 +27,10 @@ from threadkeep.settings import load_settings, window_size
 _TAKEN = {"render_memory", "route", "calculator", "echo", "reply", "remember", "none"}
 
 
+def _routed(state: State) -> str:
+    return state["tool"]
+
+
 def _wire(own_tools: Sequence[str]) -> StateGraph[State, Context, Input, Output]:
     graph = StateGraph(State, Context, input_schema=Input, output_schema=Output)
     graph.add_node(render_memory)
@@ -42,7 +46,7 @@ def _wire(own_tools: Sequence[str]) -> StateGraph[State, Context, Input, Output]
     graph.add_edge(START, "render_memory")
     graph.add_edge("render_memory", "route")
     graph.add_conditional_edges(
-        "route", lambda state: state["tool"], {name: name for name in tools} | {"none": "reply"}
+        "route", RunnableCallable(_routed, trace=False), {name: name for name in tools} | {"none": "reply"}
     )
     for name in tools:
         graph.add_edge(name, "reply")

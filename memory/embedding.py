@@ -35,7 +35,7 @@ def fill(
             break
         made = embedder.documents([text for _, _, text in waiting]) if waiting else None
         reached = waiting[-1][0] if len(waiting) == size else user.last_seq
-        with database.write() as session:
+        with database.write(flush=False) as session:
             before, current = current, users.lock(database, session, user.name)
             if current is None or current.id != user.id or not embedder.made(current.embedder, current.embedder_probe):
                 return current

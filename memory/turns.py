@@ -13,7 +13,7 @@ from threadkeep.errors import InputError
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, say
 from threadkeep.language.detect import detect_language
 from threadkeep.memory.archive import Archive
-from threadkeep.memory.inputs import new_id, now
+from threadkeep.memory.inputs import new_id
 from threadkeep.records import Message
 from threadkeep.storage import messages, threads, users
 from threadkeep.storage.database import Session
@@ -103,9 +103,9 @@ def store(
         new, superseded = _sorted_out(session, user, _marked(turn), end)
         if superseded:
             archive.remove(session, user, superseded)
-        at = max([now(), *(message.at for message in end)])  # the clock may have been set back
+        at = max([turn[-1].at, *(message.at for message in end)])  # the clock may have been set back
         appended = archive.append(session, user, [replace(message, at=at) for message in new])
-        users.update(session, user.id, last_seen=moment_of(now()))
+        users.update(session, user.id, last_seen=moment_of(turn[-1].at))
         before = found.revision if found else None
         as_given = (
             before == seen_revision

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import lru_cache
 
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import RunnableConfig
@@ -20,14 +21,17 @@ from threadkeep.nodes.state import MemoryState, Turn, Update
 from threadkeep.storage.users import User
 
 RECALLED = 12
+_TELLING_CHARS = 2_000
 
 
 def render_memory(state: MemoryState, config: RunnableConfig) -> Update:
     """Turn the window, the user's facts and what recall finds into the text that the model sees."""
     began, run = time.time(), run_of(config)
     update: Update = {"tool": "none", "result": None} if run.in_our_graph else {}
-    messages, user = state["messages"], run.archive.user(run.user)
-    if user and (anew := window.caught_up(state, run, user)):
+    with run.archive.database.read():
+        messages, user = state["messages"], run.archive.user(run.user)
+        anew = window.caught_up(state, run, user) if user else None
+    if anew:
         messages = anew[0]
         update |= {"messages": Overwrite(messages), "archived_window": anew[1]}
     at = window.question_at(messages)
@@ -78,10 +82,15 @@ def _followed(text: str, earlier: Sequence[AnyMessage]) -> str:
 
 def _language(text: str, earlier: Sequence[AnyMessage]) -> str:
     """A message that gives no sign of its language is in that of the one before it."""
+    asked = [text, *(window.text_of(message) for message in reversed(earlier) if message.type == "human")]
+    if language := next(filter(None, (_sign_of_language(candidate[:_TELLING_CHARS]) for candidate in asked)), None):
+        return language
     echo = find_echo(text)
-    asked = [window.text_of(message) for message in reversed(earlier) if message.type == "human"]
-    for candidate in [text, *asked]:
-        request = find_echo(candidate)
-        if language := request.language if request else detect_language(candidate):
-            return language
     return (detect_language(echo.text) if echo else None) or DEFAULT_LANGUAGE
+
+
+@lru_cache(maxsize=64)
+def _sign_of_language(text: str) -> str | None:
+    """What is to be echoed is no sign: the word that asks for it is."""
+    echo = find_echo(text)
+    return echo.language if echo else detect_language(text)

@@ -41,9 +41,9 @@ def trimmed(messages: Sequence[AnyMessage], size: int) -> list[AnyMessage]:
 
 def fitted(messages: Sequence[AnyMessage], budget: int) -> list[AnyMessage]:
     """The latest turns that fit into `budget` tokens, with the longest messages cut short."""
-    kept = (
-        trimmed(messages, budget // (_LEAST_TOKENS + _TOKENS_A_MESSAGE)) if tokens_in(messages) > budget else messages
-    )
+    if tokens_in(messages) <= budget:
+        return list(messages)
+    kept = trimmed(messages, budget // (_LEAST_TOKENS + _TOKENS_A_MESSAGE))
     left, cut = budget, {}
     for count, message in enumerate(sorted(kept, key=lambda message: estimate_tokens(text_of(message)))):
         text = clip_to_tokens(text_of(message), max(1, left // (len(kept) - count) - _TOKENS_A_MESSAGE))

@@ -18,6 +18,8 @@ from threadkeep.errors import InputError, StorageError
 from threadkeep.storage import checkpoints, threads
 from threadkeep.storage.database import Database, Session, run_for_each
 
+# A run's config may hold a function under this key that says whether the archive has flushed its turn already.
+IN_ARCHIVE = "__threadkeep_in_archive"
 _IN_NAMESPACE = "thread_id = ? AND checkpoint_ns = ?"
 
 
@@ -58,7 +60,8 @@ class Checkpointer(BaseCheckpointSaver[str]):
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
         thread, namespace = str(config["configurable"]["thread_id"]), config["configurable"]["checkpoint_ns"]
-        with self.database.write() as session:
+        in_archive = config["configurable"].get(IN_ARCHIVE, bool)
+        with self.database.write(flush=not in_archive()) as session:
             self._lock(session, thread)
             saved = super().put(config, checkpoint, metadata, new_versions)
             if self.keep:

@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
@@ -39,19 +39,24 @@ class Database(ABC):
         self._current = threading.local()
 
     def read(self) -> AbstractContextManager[Session]:
+        if (session := getattr(self._current, "session", None)) is not None:
+            return nullcontext(session)
         return self._shared(write=False)
 
-    def write(self) -> AbstractContextManager[Session]:
-        """One transaction. Reads and writes that this thread opens inside it join it."""
-        return self._shared(write=True)
+    def write(self, flush: bool = True) -> AbstractContextManager[Session]:
+        """One transaction. Reads and writes that this thread opens inside it join it.
+
+        Without `flush` a power cut may undo it, which suits what can be made again from the archive.
+        """
+        return self._shared(write=True, flush=flush)
 
     @contextmanager
-    def _shared(self, write: bool) -> Iterator[Session]:
+    def _shared(self, write: bool, flush: bool = True) -> Iterator[Session]:
         if (session := getattr(self._current, "session", None)) is not None:
             assert self._current.writes or not write, "a write cannot join a read"
             yield session
             return
-        with self._session(write) as session:
+        with self._session(write, flush) as session:
             self._current.session, self._current.writes = session, write
             try:
                 yield session
@@ -63,7 +68,7 @@ class Database(ABC):
         return self._current.session.connection
 
     @abstractmethod
-    def _session(self, write: bool) -> AbstractContextManager[Session]: ...
+    def _session(self, write: bool, flush: bool) -> AbstractContextManager[Session]: ...
 
     @abstractmethod
     def pack_vector(self, vector: NDArray[np.int8]) -> object: ...

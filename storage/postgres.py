@@ -145,12 +145,14 @@ class PostgresDatabase(Database):
         return pool
 
     @contextmanager
-    def _session(self, write: bool) -> Iterator[Session]:
+    def _session(self, write: bool, flush: bool) -> Iterator[Session]:
         pool = self._pool()
         with self._explained():
             connection = _live_connection(pool)
             try:
                 with connection.transaction() if write else nullcontext():
+                    if not flush:
+                        connection.execute("SET LOCAL synchronous_commit = off")
                     yield PostgresSession(connection)
             finally:
                 pool.putconn(connection)

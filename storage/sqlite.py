@@ -24,7 +24,13 @@ if TYPE_CHECKING:
 
 APPLICATION_ID = int.from_bytes(b"TKep")
 BUSY_SECONDS = 60
-_PRAGMAS = "synchronous = FULL", "secure_delete = ON", "wal_autocheckpoint = 128", "journal_size_limit = 1048576"
+_PRAGMAS = (
+    "page_size = 2048",  # for a new file: a turn touches a dozen pages, and flushes half as much
+    "synchronous = FULL",
+    "secure_delete = FAST",
+    "wal_autocheckpoint = 300",
+    "journal_size_limit = 1048576",
+)
 
 # The tables of langgraph-checkpoint-sqlite, made with ours so that forgetting can always reach them.
 _CHECKPOINT_TABLES = f""";
@@ -48,6 +54,7 @@ _creating = threading.Lock()
 class SqliteSession:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.connection: Any = connection
+        self.flushes = True
 
     def run(self, sql: str, *parameters: Any) -> list[Row]:
         return self.connection.execute(sql, parameters).fetchall()  # type: ignore[no-any-return]
@@ -143,13 +150,16 @@ class SqliteDatabase(Database):
         return session
 
     @contextmanager
-    def _session(self, write: bool) -> Iterator[Session]:
+    def _session(self, write: bool, flush: bool) -> Iterator[Session]:
         if self._process != os.getpid():  # a fork from C passes no gate; its parent's connections are left alone
             self._inherited += self._idle
             self._idle, self._writing, self._process = [], threading.Lock(), os.getpid()
         with no_fork, explained(self.path), self._writing if write else nullcontext():
             session = self._take()
             try:
+                if session.flushes != flush:
+                    session.run(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
+                    session.flushes = flush
                 if write:
                     session.run("BEGIN IMMEDIATE")
                 yield session

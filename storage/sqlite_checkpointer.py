@@ -25,6 +25,10 @@ class SqliteCheckpointer(Checkpointer, SqliteSaver):
         self.database, self.keep = database, keep
         self.is_setup = True  # our migrations make the tables
 
+    def get_next_version(self, current: str | None, channel: None) -> str:
+        """The stock form, but for its random ending: a checkpoint here holds its own values, so forks cannot clash."""
+        return f"{int(str(current or 0).partition('.')[0]) + 1:032}"
+
     @property
     def conn(self) -> sqlite3.Connection:  # type: ignore[override]
         return self.database.current_connection  # type: ignore[no-any-return]
