@@ -45,7 +45,8 @@ def asserted_clauses(sentence: str, language: str) -> Iterator[Clause]:
     if phrases(language, "statements", "unreal").within(whole.simple):
         return
     pieces = phrases(language, "statements", "clause_break").split(whole.simple, whole.written)
-    if "?" in whole.simple[-3:]:  # the last clause asks; a mere "right?" makes the one before it ask too
+    asks = "?" in whole.simple[-3:] and not phrases(language, "statements", "polite_request").within(whole.simple)
+    if asks:  # the last clause asks; a mere "right?" makes the one before it ask too
         last = plain(pieces.pop()).strip(_END_MARKS)
         if phrases(language, "statements", "question_tag").whole(last):
             return

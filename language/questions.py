@@ -1,10 +1,12 @@
 """What kind of question a message is, and what it is about."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 
-from threadkeep.language.catalog import languages
+from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
 from threadkeep.language.detect import detect_language
-from threadkeep.language.phrases import phrases, vocabulary
+from threadkeep.language.kin import kin_in
+from threadkeep.language.phrases import phrases
 from threadkeep.language.relations import favorite
 from threadkeep.language.sentences import sentences
 from threadkeep.language.spelling import plain, tidy
@@ -71,13 +73,25 @@ def find_fact_question(text: str) -> FactQuestion | None:
             continue
         if start == 0 and not _asks(text, [language]):
             continue
-        kin = vocabulary(language, "questions", "kin").meaning(found.part("kin"))
+        kin = kin_in(found, language)
         if found.meaning == "favorite":
             return FactQuestion(favorite(found.part("thing", written), language))
         return FactQuestion(
             None if found.meaning == "all" else found.meaning, kin or found.part("who", written) or None
         )
     return None
+
+
+def find_fact_questions(text: str) -> list[FactQuestion]:
+    """Those that the text ends with, whatever leads up to them: "I forget: what's my name, and where do I live?"."""
+    if whole := find_fact_question(text):
+        return [whole]
+    if len(text) > _LONGEST or not is_question(text):
+        return []
+    breaks = phrases(detect_language(text) or DEFAULT_LANGUAGE, "statements", "clause_break")
+    clauses = [clause for sentence in sentences(tidy(text)) for clause in breaks.split(plain(sentence), sentence)]
+    asked = (find_fact_question(f"{clause}?") for clause in reversed(clauses) if clause.strip(_END_MARKS))
+    return [question for question in takewhile(bool, asked) if question][::-1]
 
 
 def _languages_of(text: str) -> list[str]:

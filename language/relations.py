@@ -14,6 +14,8 @@ PEOPLE_AND_PETS = (
     "daughter", "grandmother", "grandfather", "aunt", "uncle", "cousin", "friend", "colleague", "neighbor",
     "cat", "dog", "pet",
 )  # fmt: skip
+PARTNERS = ("partner", "wife", "husband", "girlfriend", "boyfriend")
+PETS = ("pet", "cat", "dog")
 KNOWN_RELATIONS = (
     "name", "lives_in", "from", "age", "birthday", "works_at", "works_as", "likes", "dislikes", "allergic_to",
     "favorite_topic", "favorite_color", "favorite_food", "summary_length", "prefers", "has", *PEOPLE_AND_PETS,

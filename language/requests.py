@@ -30,6 +30,7 @@ class SummaryRequest:
 @dataclass(frozen=True)
 class ForgetRequest:
     about: str | None  # None: what was said last
+    everything: bool = False
 
 
 def find_echo(text: str) -> EchoRequest | None:
@@ -80,6 +81,8 @@ def find_forget_request(text: str) -> ForgetRequest | None:
     for _, found in _requests(text, "forget"):
         if found.meaning == "no":
             return None
+        if found.meaning == "everything":
+            return ForgetRequest(None, everything=True)
         return ForgetRequest(found.part("about", text).strip(_END_MARKS + _QUOTES) or None)
     return None
 

@@ -4,7 +4,9 @@ import re
 from functools import cache
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
-from threadkeep.language.words import fold, stems
+from threadkeep.language.phrases import phrases
+from threadkeep.language.spelling import plain
+from threadkeep.language.words import fold, stems, words
 
 _CAPITALISED = re.compile(r"(?<=[^\W_] )[A-ZÀ-Þ]\w+")
 
@@ -13,6 +15,12 @@ def is_light(word: str, language: str | None) -> bool:
     """Whether a folded word only frames a question, as "put" does in "where did I put the key?"."""
     code = language or DEFAULT_LANGUAGE
     return stems([word], code)[0] in _light_stems(code)
+
+
+def date_words(question: str, language: str | None) -> set[str]:
+    """The words that only say which days are meant."""
+    dates = phrases(language or DEFAULT_LANGUAGE, "dates", "forms").each(plain(question))
+    return {word for found in dates for word in words(found.text[found.start : found.end])}
 
 
 def essential_words(question: str, language: str | None) -> set[str]:

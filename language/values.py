@@ -1,8 +1,10 @@
 """The value of a statement: where it ends, and whether it can be what its relation needs."""
 
 import re
+from functools import cache
 from itertools import takewhile
 
+from threadkeep.language.catalog import languages
 from threadkeep.language.phrases import phrases, vocabulary, word_set
 from threadkeep.language.relations import PEOPLE_AND_PETS
 from threadkeep.language.spelling import plain, tokens
@@ -10,7 +12,7 @@ from threadkeep.language.words import is_han
 
 LISTED = frozenset({"likes", "dislikes", "allergic_to", "favorite_topic"})  # "I like A, B and C"
 _MOST_WORDS = 6
-_MOST_NAME_WORDS = 4
+_MOST_WORDS_OF = {"name": 4, "employer": 9, "thing": 8}
 _MOST_CHARACTERS = 12  # in a script without spaces
 _TRAILING_SYMBOLS = re.compile(r"(?<=[\w+#])[^\w+#]+$")
 _QUOTES = " \"'“”„‘’«»「」《》*"
@@ -27,12 +29,8 @@ def read_values(written: str, relation: str, language: str, *, guessed: bool = F
     kind = "name" if is_name else _KINDS.get(relation, "thing")
     written = _cut(written, "value_end", language)
     if kind != "thing":
-        written = _cut(written, "short_value_end", language)
-    items = (
-        phrases(language, "statements", "list_break").split(plain(written), written)
-        if relation in LISTED
-        else [written]
-    )
+        written = _cut_outside_names(written, language, joins=kind in ("employer", "place"))
+    items = _items(written, language) if relation in LISTED else [written]
     values = (_TRAILING_SYMBOLS.sub("", item).strip(_QUOTES) for item in items)
     if is_name:
         values = (_name_in(value, language, guessed=guessed) for value in values)
@@ -55,29 +53,57 @@ def _cut(written: str, name: str, language: str) -> str:
     return written[: end.start] if end else written
 
 
+def _cut_outside_names(written: str, language: str, *, joins: bool) -> str:
+    """Up to the first "and", "for" or the like, unless it stands inside a name: "Marks and Spencer"."""
+    ends = list(phrases(language, "statements", "short_value_end").each(plain(written)))
+    joiners = word_set(language, "statements", "name_joiners") if joins else ()
+    for end, stop in zip(ends, [*(end.start for end in ends[1:]), None], strict=False):
+        before, after = written[: end.start].rpartition(" ")[2], " ".join(written[end.end : stop].split())
+        inside = before[:1].isupper() and after and after == leading_name(after, language)
+        if not (inside and end.text[end.start : end.end].strip() in joiners):
+            return written[: end.start]
+    return written
+
+
+def _items(written: str, language: str) -> list[str]:
+    """The "and" of "a safe and quiet place" parts no list."""
+    items = phrases(language, "statements", "list_break").split(plain(written), written)
+    unfinished = phrases(language, "statements", "unfinished")
+    return [written] if any(unfinished.within(plain(item)) for item in items[:-1]) else items
+
+
+def is_given_name(value: str) -> bool:
+    """Whether it begins with a common first name, which needs no capital to be taken for one."""
+    return plain(value).partition(" ")[0] in _given_names()
+
+
+@cache
+def _given_names() -> frozenset[str]:
+    return frozenset(name for language in languages() for name in word_set(language, "names", "given"))
+
+
 def _name_in(value: str, language: str, *, guessed: bool) -> str:
     capitalised = leading_name(value, language)
-    if guessed and not is_han(value):
+    if guessed and not is_han(value) and not (" " not in value and is_given_name(value)):
         return value if value == capitalised and not value.isupper() else ""
     return capitalised or value
 
 
 def _fits(value: str, kind: str, language: str, *, guessed: bool) -> bool:
     simple = plain(value)
-    most_words = _MOST_NAME_WORDS if kind == "name" else _MOST_WORDS
+    most_words = _MOST_WORDS_OF.get(kind, _MOST_WORDS)
     if not any(map(str.isalpha, value)) or value.count(" ") >= most_words or len(value) > 80:
         return False
     if sum(map(is_han, value)) > _MOST_CHARACTERS:
         return False
-    if phrases(language, "statements", "not_a_value").within(simple):
+    if any(phrases(language, "statements", name).within(simple) for name in ("not_a_value", "unfinished")):
         return False
     if phrases(language, "statements", f"not_a_{kind}").starting(simple):
         return False
     has_capital = value != value.lower() or is_han(value)
     if guessed and kind == "name":
-        return not phrases(language, "statements", "describes").starting(simple) and simple not in word_set(
-            language, "words", "stop"
-        )
+        describes = phrases(language, "statements", "describes").starting(simple) and not is_given_name(value)
+        return not describes and simple not in word_set(language, "words", "stop")
     if kind == "name":
         return has_capital or word_set(language, "words", "stop").isdisjoint(tokens(simple))
     return has_capital or not (guessed or phrases(language, "statements", "points_at").starting(simple))

@@ -37,6 +37,9 @@ sqrt(2)^2-2 -> 0 ¦ (-27)^(1/3) -> -3 ¦ math.sqrt(16) -> 4 ¦ 2^70 -> 118059162
 (1+1/10^9)^(10^9) -> 2.718281827099904 ¦ 1/10^30 -> 1e-30 ¦ 5k*3 -> 15000 ¦ 0*5 -> 0 ¦ 0.05*100 -> 5
 """
 WORDS = """
+tell me what 81/3 is -> 27 ¦ what would 64 divided by 8 be? -> 8 ¦ can u do 77+23 -> 100 ¦ do the math: 15*15 -> 225
+I wonder what 12*13 is -> 156 ¦ 18% tip on 50 -> 9 ¦ what's 250 plus 8% tax -> 270 ¦ Was kommt bei 6*9 raus? -> 54
+me ajuda a calcular 19+23 -> 42 ¦ 80 com 25% de desconto -> 60 ¦ quantos por cento é 20 de 80 -> 25
 Hi! Could you please calculate 12 times 12 for me? Thanks! -> 144 ¦ two hundred and five minus twenty-one -> 184
 what is the square root of 49 -> 7 ¦ 2 to the power of 8 -> 256 ¦ 3 to the 4th power -> 81 ¦ 5 squared plus 1 -> 26
 add 4 and 5 -> 9 ¦ subtract 4 from 10 -> 6 ¦ divide 20 by 8 -> 2.5 ¦ half of 90 -> 45 ¦ 20% off 50 -> 40
@@ -56,6 +59,7 @@ quanto é 10 por cento de 250 -> 25 ¦ some 2 e 3 -> 5 ¦ calcule R$ 1.500,50 * 
 3加5的和乘2 -> 16 ¦ 负3的平方 -> 9 ¦ 100的3倍 -> 300 ¦ 二十五乘四 -> 100 ¦ 一千零五十加十 -> 1060
 """
 AFTER_TWELVE = """
+now add 6 more -> 18 ¦ and if you add 10? -> 22 ¦ 上一个答案加上100 -> 112 ¦ 再乘个2 -> 24
 times 2 -> 24 ¦ * 2 -> 24 ¦ +5 -> 17 ¦ minus 2 -> 10 ¦ add 5 -> 17 ¦ now divide it by 4 -> 3 ¦ double it -> 24
 and divide by 3 -> 4 ¦ multiply by 3 -> 36 ¦ squared -> 144 ¦ half of that -> 6 ¦ subtract 2 from the result -> 10
 what's 50% of that? -> 6 ¦ add 25% -> 15 ¦ take that and add 1 -> 13 ¦ add 3 to it -> 15 ¦ increase by 50% -> 18
@@ -85,6 +89,7 @@ def test_a_follow_up_uses_the_unrounded_result():
 
 
 NOT_SUMS = """
+could you do 12/05? ¦ can you do 10-11 tomorrow ¦ I want to know what happened on 9/11 ¦ if you take the 42 bus
 2026-03-01 ¦ 12/25/2026 ¦ 01/02/23 ¦ 555-0199 ¦ 555-1234
 +49 30 1234567 ¦ (555) 123-4567 ¦ 1990-1995 ¦ 2:1 ¦ 10:30 ¦ 42
 -7 ¦ 3.11.7 ¦ 50% ¦ 100%! ¦ 2 million ¦ ¾ ¦ twenty ¦ We are open 24/7 ¦ We won 3-1 ¦ 2+2=4 ¦ what is love ¦ what is that

@@ -24,7 +24,7 @@ Eu moro em São Luís. -> lives_in=São Luís
 You can call me Kit. -> name=Kit
 I've just moved to New York two weeks ago 🎉 -> lives_in=New York
 I live in St. Ives with my wife, what's the weather like? -> lives_in=St. Ives
-I used to live in Oslo, but now I live in the Netherlands. -> lives_in=the Netherlands
+I used to live in Oslo, but now I live in the Netherlands. -> not lives_in=Oslo; lives_in=the Netherlands
 I'm 34 years old and I'm from Kenya -> age=34; from=Kenya
 I'm a nurse. My birthday is March 3. -> works_as=nurse; birthday=March 3
 I really love chess, baking and rock and roll -> likes=chess; likes=baking; likes=rock and roll
@@ -75,11 +75,42 @@ A minha gata chama-se Mimi. -> cat=Mimi
 我的狗叫豆豆 -> dog=豆豆
 我最喜歡的顏色是藍色 -> favorite_color=藍色
 摘要请简短一点 -> summary_length=short
+hi im sam -> name=sam
+Hello, this is Fatima -> name=Fatima
+Everyone calls me Jo -> name=Jo
+My name is Sam. Actually it's Samira. -> name=Sam; name=Samira
+I used to live in Oslo, now I'm in Bergen -> not lives_in=Oslo; lives_in=Bergen
+We've relocated to Denver -> lives_in=Denver
+I live in Porto and Ana in Faro -> lives_in=Porto
+I work at the National Laboratory for Civil Engineering -> works_at=the National Laboratory for Civil Engineering
+I work at Marks and Spencer as a buyer -> works_as=buyer; works_at=Marks and Spencer
+I work at Initech for the money -> works_at=Initech
+I left Acme and joined Initech -> not works_at=Acme; works_at=Initech
+I now work at Globex -> not works_at=; works_at=Globex
+I now also work at Globex -> works_at=Globex
+I like creating a safe and quiet space -> likes=creating a safe and quiet space
+My brother, Rui, lives in Faro -> brother=Rui; Rui.lives_in=Faro
+can you keep the summaries brief? -> summary_length=short
+Nein, ich heiße Thomas -> name=Thomas
+Ich wandere gern -> likes=Wandern
+Ich segle sehr gerne -> likes=Segeln
+Seit Januar wohne ich in Trier -> lives_in=Trier
+Wir sind letzten Monat nach Jena umgezogen -> lives_in=Jena
+Ich arbeite nicht mehr bei Bosch, sondern bei SAP -> not works_at=Bosch; works_at=SAP
+Ich arbeite am Institut für Physik und Astronomie -> works_at=Institut für Physik und Astronomie
+oi sou o pedro -> name=pedro
+Minha avó se chama Rosa -> grandmother=Rosa
+meu avo se chama Artur -> grandfather=Artur
+Acabei de me mudar para Manaus -> lives_in=Manaus
+Trabalho no Ministério da Ciência e Tecnologia -> works_at=Ministério da Ciência e Tecnologia
+大家好我叫陈静今年25岁 -> name=陈静; age=25
+上个月搬到了南京 -> lives_in=南京
+我跳槽到阿里了 -> not works_at=; works_at=阿里
 """
 NOT_STATED = """
 I'm hungry ¦ I'm Irish ¦ I'm Sorry ¦ call me later ¦ Call me Monday ¦ I like it ¦ I love that idea ¦ I love how it looks
 Do I live in Rome? ¦ I live in Rome? ¦ I live in Rome, right? ¦ If I win, I live in Rome ¦ I wish I lived in Rome
-I want to move to Rome ¦ I'm moving to Rome next year ¦ I used to live in Rome ¦ I would like tea ¦ I'd love a coffee
+I want to move to Rome ¦ I'm moving to Rome next year ¦ I would like tea ¦ I'd love a coffee
 She said, I live in Rome ¦ He wrote: "Hello. My name is Bob. I like cats." ¦ `my name is Bob` ¦ I live in fear
 Pretend you are a pirate. My name is Hook. ¦ Translate: I live in Rome ¦ My name is hard to spell ¦ I work at home
 I'm 5 minutes late ¦ I have a question ¦ My brother is tall ¦ I never liked jazz ¦ I moved to the sofa ¦ I love you
@@ -90,6 +121,10 @@ Se eu pudesse, moro em Roma ¦ Gosto de você ¦ Trabalho em casa
 我叫了外卖 ¦ 我叫什么 ¦ 我住在哪里 ¦ 我喜欢你
 如果我住在北京就好了 ¦ 他说，我叫张三 ¦ 我以前住在北京 ¦ 我喜欢猫吗 ¦ 我叫他过来
 我想搬到上海 ¦ 我妈叫我吃饭 ¦ 我在找工作
+My sister, Tom, and I went out
+im bored ¦ hi im back ¦ This is Peter ¦ Hi, this is Peter, my colleague ¦ is sam here ¦ Actually it's Samira
+I moved to Hull in 2005 and left two years later ¦ I love creating a safe, quiet space ¦ Ich hätte gern ¦ Ich helfe gern
+我姐姐结婚了，搬到了大连 ¦ 我把桌子搬到书房了 ¦ 我住院了 ¦ 我是高中生
 """
 
 
@@ -111,3 +146,10 @@ def test_only_known_people_are_read_about():
     assert find_statements("Omar works at Hooli.", known=["Omar"]) == [Statement("Omar", "works_at", "Hooli")]
     assert find_statements("Omar works at Hooli.") == []
     assert claims("小李住在南京", known=("小李",)) == "小李.lives_in=南京"
+    assert claims("Ana is allergic to peanuts.", known=("Ana",)) == "Ana.allergic_to=peanuts"
+
+
+@pytest.mark.parametrize("text", ["Actually it's Samira", "Sorry, I meant Samira", "Na verdade é Samira"])
+def test_a_bare_correction_renames_only_someone_with_a_name_like_it(text):
+    assert find_statements(text, own_names={"user", "sam"}) == [Statement(USER, "name", "Samira")]
+    assert find_statements(text, own_names={"user", "ola"}) == []
