@@ -94,16 +94,17 @@ def _document_about(asking: Asking, user: User, topic: str) -> str | None:
 
 def propose_forgetting(asking: Asking, request: ForgetRequest) -> Reply:
     """Say what would go. The reply records it, so that the answer may come after a restart."""
+    if request.everything:  # too much to hang on one "yes"
+        return asking.answer("how_to_forget_everything")
     user = asking.memory._archive.user(asking.user)
     meant = [] if user is None else _said_about(asking, user, request.about) if request.about else _that(asking, user)
     if not meant:
         return asking.answer("nothing_to_forget")
     ids = [message.id for message in meant]
-    erasure = asking.memory.forget(asking.user, ids=ids, dry_run=True)
     text = " / ".join(best_excerpt(message.text, request.about or "", _QUOTED_CHARS) for message in meant)
     # "Forget what I said about Rui" itself holds a word of what is to go.
     details: dict[str, object] = {"forgets": [*ids, asking.question], "quotes": ids}
-    return asking.answer("confirm_forget", details, text=text, count=len(erasure.messages) + len(erasure.replies))
+    return asking.answer("confirm_forget", details, text=text)
 
 
 def _that(asking: Asking, user: User) -> list[Message]:

@@ -1,13 +1,14 @@
 """Whether a hit is near enough to a question to be given as its answer. The best hit may still be no answer."""
 
 from contextlib import suppress
-from datetime import date
 
 from threadkeep.errors import ModelError
-from threadkeep.language.dates import spans_mentioned
-from threadkeep.language.subjects import essential_words, is_light
+from threadkeep.language.catalog import DEFAULT_LANGUAGE
+from threadkeep.language.kinds import reword
+from threadkeep.language.subjects import date_words, essential_words, is_light
 from threadkeep.language.words import is_han, words
 from threadkeep.memory.recall.evidence import cosines
+from threadkeep.memory.recall.lexicon import IN_COMPOUND
 from threadkeep.memory.recall.question import Question
 from threadkeep.memory.recall.recaller import Recalled
 from threadkeep.memory.recall.search import Match, above_chance
@@ -31,6 +32,8 @@ def relevant(recalled: Recalled, embedder: Embedder | None) -> list[Hit]:
     essential = essential_words(question.text, question.language)
     nearest = sorted((match.similarity for _, match in recalled.hits), reverse=True)[:_MOST_JUDGED_BY_MEANING]
     hits = recalled.hits
+    if reword(question.text, question.language or DEFAULT_LANGUAGE):  # "movie" is a word we know, no slip for "moved"
+        hits = [pair for pair in hits if not 0 < max(pair[1].strengths, default=0) < IN_COMPOUND]
     if any(term.followed for term in question.terms):  # it is near to what it follows, whether it answers or not
         hits = [pair for pair in hits if any(pair[1].strengths[place] for place in subject)] or hits
     return [
@@ -41,13 +44,19 @@ def relevant(recalled: Recalled, embedder: Embedder | None) -> list[Hit]:
     ]
 
 
+def asks_only_when(question: Question) -> bool:
+    """ "What did I say yesterday?" is answered by all that was said then."""
+    return bool(question.days) and not _subject(question)
+
+
 def _subject(question: Question) -> dict[int, str]:
     """The terms that say what is asked, by their place. A follow-up with none of its own asks what it follows."""
+    dated = date_words(question.text, question.language) if question.days else set()
     telling = {
         place: term
         for place, term in enumerate(question.terms)
         if not (is_light(term.word, question.language) or (is_han(term.word) and len(term.word) > 1))
-        and not (question.days and (term.word.isdigit() or spans_mentioned(term.word, date.today())))
+        and not (question.days and (term.word.isdigit() or term.word in dated))
     }
     own = {place: term.word for place, term in telling.items() if not term.followed}
     return own or {place: term.word for place, term in telling.items()}
@@ -62,7 +71,8 @@ def _answers(
 ) -> bool:
     if not subject:
         on_the_day = any(span.first <= hit.at.date() <= span.last for span in question.days)
-        return on_the_day or (match.similarity >= _BY_MEANING_ALONE and any(match.strengths))
+        least = _WITH_SOME_WORDS if all(match.strengths) else _BY_MEANING_ALONE
+        return on_the_day or (match.similarity >= least and any(match.strengths))
     missing = [word for place, word in subject.items() if not match.strengths[place]]
     found = 1 - len(missing) / len(subject)
     needed = [word for word in missing if word in essential]

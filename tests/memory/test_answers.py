@@ -1,9 +1,15 @@
+import json
+from datetime import datetime, timedelta
+from functools import partial
+
 import pytest
 from remarks import REMARKS, small_talk
 from talk import say
 
 from threadkeep import Memory, build_graph
+from threadkeep.formats import read_document
 from threadkeep.language import catalog
+from threadkeep.memory.answers import best_answer
 
 
 @pytest.fixture
@@ -40,6 +46,20 @@ def test_a_question_is_answered_by_the_remark_that_fits_and_by_no_other(sqlite_d
         (["I live in Bern.", "I don't live in Bern any more."], "Where do I live?", [], ["Bern"]),
         (["The ladder is in the shed.", "The ladder is in the attic."], "Where is the ladder?", ["attic"], ["shed"]),
         (["Where is the ladder?", "where's the ladder"], "Where is the ladder?", [], ["ladder"]),
+        (["I'm Yara from Tyre."], "I forgot: what's my name and where am I from?", ["Yara", "Tyre"], []),
+        (["I work at Acme.", "I now work at Globex."], "Where do I work?", ["Globex"], ["Acme"]),
+        (["I speak Spanish.", "I also speak Dutch."], "What languages do I speak?", ["Spanish", "Dutch"], []),
+        (["I like pizza.", "I like jazz.", "I like sushi."], "What food do I like?", ["pizza", "sushi"], ["jazz"]),
+        (["I have a dog named Rex.", "I have a cat named Tom."], "What pets do I have?", ["Rex", "Tom"], []),
+        (["My sister is Ana.", "Ana is allergic to soy."], "What is my sister allergic to?", ["soy"], []),
+        (["Minha avó se chama Rosa", "Meu avô se chama Artur"], "Como se chama minha avó?", ["Rosa"], ["Artur"]),
+        (["My dog is called Biscuit."], "What's my cat's name?", [], ["Biscuit"]),
+        (["My mum's birthday is June 2."], "When is my birthday?", [], ["June"]),
+        (["I moved a chair again."], "Which movie did I see?", [], ["chair"]),
+        (["The wifi password is plum7."], "what's the pasword?", ["plum7"], []),
+        (["My dad drives a Volvo."], "What car do I drive?", [], ["Volvo"]),
+        (["Minha irmã mora em Braga."], "Onde mora meu irmão?", [], ["Braga"]),
+        (["My neighbour has the spare key."], "Who has my spare key?", ["neighbour"], []),
     ],
 )
 def test_a_new_thread_knows_what_holds_now(graph, said, question, has, lacks):
@@ -63,3 +83,52 @@ def test_a_quotation_is_never_recalled_as_news(graph, sqlite_db):
 
 def test_it_says_plainly_what_needs_a_model(graph):
     assert "GROQ_API_KEY" in say(graph, "Write me a poem about rain.")
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Welches Instrument spiele ich?", "Ich spiele seit Jahren Geige."),
+        ("Was für ein Auto habe ich?", "Ich fahre einen alten Golf."),
+        ("Quais idiomas eu sei?", "Falo inglês e francês."),
+        ("我平时做什么运动", "我每周二去游泳"),
+        ("Que instrumento eu toco?", None),
+        ("Qual é o meu animal de estimação?", None),
+        ("我有什么宠物", None),
+    ],
+)
+def test_a_question_for_a_kind_of_thing_finds_the_users_own_thing_of_that_kind(sqlite_db, question, answer):
+    others = ["Meu vizinho toca piano.", "O gato da rua miou.", "邻居的狗很吵", "Mein Bruder spielt Cello."]
+    with Memory(sqlite_db) as memory:
+        memory.add("wp", [{"text": text, "id": text} for text in filter(None, [answer, *others])])
+        user = memory._archive.user("wp")
+        find = partial(memory._recaller.find, user)
+        best = best_answer(find(question, 12), memory._archive.knowledge(user), question, None, find)
+    assert json.loads(best or "[null]") == [answer]
+
+
+@pytest.mark.parametrize(
+    "question", ["what did I say yesterday?", "Was habe ich gestern gesagt?", "o que eu disse ontem?", "我昨天说了什么"]
+)
+def test_a_question_about_a_day_quotes_what_was_said_on_it(sqlite_db, question):
+    days_ago = {"The gutter leaks.": 1, "I ordered tiles.": 1, "The van is back.": 5}
+    memory = Memory(sqlite_db)
+    memory.add("wp", [{"text": text, "at": datetime.now() - timedelta(days)} for text, days in days_ago.items()])
+    reply = say(build_graph(memory), question)
+    assert [text for text in days_ago if text in reply] == ["The gutter leaks.", "I ordered tiles."]
+
+
+@pytest.mark.parametrize("text", ["forget everything", "Vergiss alles", "apague tudo sobre mim", "把所有记忆都删掉"])
+def test_forgetting_everything_in_the_chat_names_the_command_and_erases_nothing(graph, text):
+    say(graph, "I live in Bern.")
+    assert "threadkeep forget --everything" in say(graph, text)
+    say(graph, "yes")
+    assert "Bern" in say(graph, "Where do I live?")
+
+
+def test_a_quoted_passage_has_no_heading_marks(sqlite_db, tmp_path):
+    (tmp_path / "reef.md").write_text("## Causes\n\nCoral bleaching comes from warm water.\n")
+    memory = Memory(sqlite_db)
+    memory.learn("wp", read_document(tmp_path / "reef.md"))
+    reply = say(build_graph(memory), "explain coral bleaching")
+    assert reply == "From reef.md, Causes: “Coral bleaching comes from warm water.”"
