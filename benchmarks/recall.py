@@ -34,9 +34,11 @@ def compare_peers(histories: list[dict], folder: Path) -> None:
     from peers import SYSTEMS, SharedEmbeddings
 
     embeddings = SharedEmbeddings()
-    embeddings.prepare([message["text"] for history in histories for message in history["messages"]])
+    # The peers have no field for a speaker, so the text names them, which helps each of the three.
+    named = {h["id"]: [m | {"text": f"{m.get('speaker', '')}: {m['text']}"} for m in h["messages"]] for h in histories}
+    embeddings.prepare([message["text"] for messages in named.values() for message in messages])
     for system in SYSTEMS[1:]:
-        loaded = {h["id"]: system(Path(tempfile.mkdtemp(dir=folder)), embeddings, h["messages"]) for h in histories}
+        loaded = {name: system(Path(tempfile.mkdtemp(dir=folder)), embeddings, said) for name, said in named.items()}
         report(system.name, histories, lambda history, query, loaded=loaded: loaded[history["id"]].search(query))
 
 

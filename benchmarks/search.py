@@ -70,9 +70,7 @@ def small(folder: Path, embeddings: SharedEmbeddings, messages: list[dict], hist
         for _ in range(3)
     ]
     by_itself, beside = np.median(rounds, axis=0)
-    print(
-        f"a small user: {by_itself:.1f} ms alone, {beside:.1f} ms beside a large one, ratio {beside / by_itself:.2f}"
-    )
+    print(f"a small user: {by_itself:.1f} ms alone, {beside:.1f} ms beside a large one, ratio {beside / by_itself:.2f}")
 
 
 def add(folder: Path, embeddings: SharedEmbeddings, histories: list[dict]) -> None:

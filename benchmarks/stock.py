@@ -2,9 +2,9 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator
 from pathlib import Path
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, RemoveMessage
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, MessagesState, StateGraph
@@ -18,7 +18,7 @@ class State(MessagesState):
     result: str | None
 
 
-def stock_graph(path: Path, window: int = 6, replies: Iterator[str] | None = None):
+def stock_graph(path: Path, window: int = 6, model: BaseChatModel | None = None):
     def render_memory(state: State) -> dict:
         return {"memory": "\n".join(f"{message.type}: {message.content}" for message in state["messages"][:-1])}
 
@@ -30,7 +30,7 @@ def stock_graph(path: Path, window: int = 6, replies: Iterator[str] | None = Non
         return {"result": str(first + second * third)}
 
     def reply(state: State) -> dict:
-        text = f"Result: {state['result']}" if state["result"] else next(replies) if replies else "Noted."
+        text = f"Result: {state['result']}" if state["result"] else model.invoke(state["messages"]).content
         return {"messages": [*(RemoveMessage(id=old.id) for old in state["messages"][: 1 - window]), AIMessage(text)]}
 
     graph = StateGraph(State)

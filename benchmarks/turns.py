@@ -9,12 +9,13 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import mean, median
 
 from histories import padded, read_histories
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, HumanMessage
+from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from stock import stock_graph
 
@@ -24,14 +25,12 @@ BLOCK = 20
 
 
 class InstantModel(BaseChatModel):
-    """Replies at once with the next of some texts, after an optional pause that is not counted."""
+    """Replies at once with the next of some texts."""
 
     replies: object
-    pause: float = 0.0
     _llm_type = "instant"
 
     def _generate(self, messages, stop=None, run_manager=None, **kwargs) -> ChatResult:
-        time.sleep(self.pause)
         return ChatResult(generations=[ChatGeneration(message=AIMessage(next(self.replies)))])
 
 
@@ -72,28 +71,23 @@ def chat_turn(folder: Path, histories: list[dict]) -> None:
     messages, questions = padded(histories, 10_000)
     memory = Memory(folder / "chat.db")
     memory.add("u", messages)
-    stock = stock_graph(folder / "chat-stock.db")
-    replies = itertools.cycle(message["text"] for message in messages)
     texts = [question["text"] for question in questions]
-    for pause in (0.1, 0.0):
-        model = InstantModel(replies=replies, pause=pause)
-        ours = build_graph(memory, model=model)
+    model = InstantModel(replies=itertools.cycle(message["text"] for message in messages))
+    graphs = build_graph(memory, model=model), stock_graph(folder / "chat-stock.db", model=model)
+    for pause, pace in ((0.05, "with pauses between turns"), (0.0, "back to back")):
 
-        def less_the_model(number: int, ours=ours, model=model) -> float:
-            taken = turn(ours, texts[number % len(texts)])
-            began = time.perf_counter()
-            model.invoke([HumanMessage("hello")])
-            return taken - (time.perf_counter() - began) * 1e3
+        def paced(graph, number: int, pause: float = pause) -> float:
+            time.sleep(pause)
+            return turn(graph, texts[number % len(texts)])
 
-        times = side_by_side(200, less_the_model, lambda n: turn(stock, texts[n % len(texts)]))
-        report(f"chat turn over 10,000 messages, less a model that takes {pause} s", *times)
+        report(f"chat turn over 10,000 messages, {pace}", *side_by_side(300, *(partial(paced, g) for g in graphs)))
 
 
 def disk(folder: Path, histories: list[dict]) -> None:
     texts = itertools.cycle(message["text"] for history in histories for message in history["messages"])
     memory = Memory(folder / "disk.db")
     graphs = {"disk.db": build_graph(memory, model=InstantModel(replies=texts))}
-    graphs["disk-stock.db"] = stock_graph(folder / "disk-stock.db", replies=texts)
+    graphs["disk-stock.db"] = stock_graph(folder / "disk-stock.db", model=InstantModel(replies=texts))
     for graph in graphs.values():
         for _ in range(2_000):
             turn(graph, next(texts))

@@ -7,6 +7,7 @@ from threadkeep.language.arithmetic import MOST_CHARS
 from threadkeep.language.catalog import languages
 from threadkeep.language.notation import NUMBER, PREVIOUS, clean, continuing, to_symbols, unknown_names
 from threadkeep.language.phrases import phrases
+from threadkeep.language.words import is_han
 
 _LONGEST_ENDING = 60
 _LONGEST_WITHOUT_DIGITS = 100
@@ -71,13 +72,18 @@ def find_sum(text: str, language: str) -> SumRequest | None:
     if unknown_names(symbols) or not _SYMBOLS_ONLY.fullmatch(symbols):
         is_broken_sum = (
             request.commanded
-            and _CODE.search(symbols)
+            and (_CODE.search(symbols) or _is_foreign(written, text))
             and not _PROSE.search(re.sub(r"'[^']*'|\"[^\"]*\"", "", symbols[:200]))
         )
         return SumRequest(written, follows_up=False, explicit=True) if is_broken_sum else None
     if not _is_sum(symbols, request):
         return None
     return SumRequest(symbols, follows_up=PREVIOUS in symbols, explicit=explicit)
+
+
+def _is_foreign(written: str, text: str) -> bool:
+    """One word in letters after a command in Chinese is no sentence that goes on."""
+    return written.isascii() and " " not in written and is_han(text.lstrip())
 
 
 def _is_plainly_prose(text: str) -> bool:

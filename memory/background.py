@@ -14,10 +14,11 @@ log = logging.getLogger("threadkeep")
 
 Job = Callable[[], float | None]  # returns the seconds until it wants to run again, if it does
 _EXIT_SECONDS = 3
+_IDLE_SECONDS = 2
 
 
 class Background:
-    """One thread, which lives only while there are jobs."""
+    """One thread, which ends soon after its last job."""
 
     def __init__(self) -> None:
         self._reset()
@@ -29,13 +30,15 @@ class Background:
         self._thread: threading.Thread | None = None
 
     def later(self, key: Hashable, seconds: float, job: Job, postpone: bool = False) -> None:
-        """A job of the same key that waits already keeps its time, unless `postpone`."""
+        """Of two jobs with one key the earlier runs or, with `postpone`, the later."""
         with self._changed:
-            if postpone or key not in self._jobs:
-                self._jobs[key] = time.monotonic() + seconds, job
-                if self._thread is None:
-                    self._thread = threading.Thread(target=self._work, name="threadkeep", daemon=True)
-                    self._thread.start()
+            due, waiting = time.monotonic() + seconds, self._jobs.get(key, (float("inf"), job))[0]
+            if postpone or due < waiting:
+                self._jobs[key] = due, job
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._work, name="threadkeep", daemon=True)
+                self._thread.start()
+            elif due < waiting:
                 self._changed.notify()
 
     def stop(self) -> None:
@@ -61,8 +64,10 @@ class Background:
         with self._changed:
             while self._thread is threading.current_thread():
                 if not self._jobs:
-                    self._thread = None
-                    break
+                    self._changed.wait(_IDLE_SECONDS)
+                    if not self._jobs and self._thread is threading.current_thread():
+                        self._thread = None
+                    continue
                 key, (due, job) = min(self._jobs.items(), key=lambda item: item[1][0])
                 if due <= time.monotonic():
                     del self._jobs[key]

@@ -39,7 +39,7 @@ def statements_in(message: Message, own_names: Collection[str], entities: Collec
         return _setting(message)
     if message.role != "user" or message.details.get("command"):
         return []
-    return [about_speaker(found, message, own_names) for found in find_statements(message.text, entities)]
+    return [about_speaker(found, message, own_names) for found in find_statements(message.text, entities, own_names)]
 
 
 def about_speaker(statement: Statement, message: Message, own_names: Collection[str]) -> Statement:

@@ -1,7 +1,9 @@
 """A sentence encoder in ONNX, run on the CPU without PyTorch."""
 
 import json
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,9 @@ from tokenizers import Tokenizer
 WEIGHTS = "onnx/model_quantized.onnx"
 TOKENIZER = "tokenizer.json"
 MOST_TOKENS = 256
-BATCH_TOKENS = 512  # larger batches are no faster on a CPU, and take more memory
+_FEW = 64  # texts; fewer are background work, which leaves the other cores to the turn
+_MOST_THREADS = 8
+BATCH_TOKENS = 256  # larger batches are no faster on a CPU, and take more memory
 
 
 class OnnxEncoder:
@@ -23,8 +27,8 @@ class OnnxEncoder:
     def __init__(self, model: str) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        # Spinning threads would take the core that the rest of the turn needs.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # So small a model gains little from threads within a batch, and much from batches side by side.
+        options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(_file(model, WEIGHTS), options, ["CPUExecutionProvider"])
         self._inputs = [needed.name for needed in self._session.get_inputs()]
         self._tokenizer = _tokenizer(_file(model, TOKENIZER))
@@ -37,13 +41,16 @@ class OnnxEncoder:
         by_length: dict[int, list[int]] = {}
         for position, ids in enumerate(tokens):
             by_length.setdefault(len(ids), []).append(position)
-        vectors: dict[int, NDArray[np.float32]] = {}
-        for length, positions in by_length.items():  # texts of one length need no padding
-            size = max(1, BATCH_TOKENS // length)
-            for start in range(0, len(positions), size):
-                batch = positions[start : start + size]
-                vectors.update(zip(batch, self._run([tokens[position] for position in batch]), strict=True))
-        return np.stack([vectors[position] for position in range(len(texts))])
+        batches = [
+            positions[start : start + size]
+            for length, positions in by_length.items()  # texts of one length need no padding
+            for size in [max(1, BATCH_TOKENS // length)]
+            for start in range(0, len(positions), size)
+        ]
+        given = ([tokens[position] for position in batch] for batch in batches)
+        with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
+            vectors = np.concatenate([*(pool.map if len(texts) > _FEW else map)(self._run, given)])
+        return vectors[np.argsort(np.concatenate(batches))]
 
     def _run(self, tokens: list[list[int]]) -> NDArray[np.float32]:
         ids = np.array(tokens, dtype=np.int64)

@@ -16,6 +16,8 @@ from threadkeep.nodes.run import Run, run_of
 from threadkeep.nodes.state import MemoryState, Turn, Update
 from threadkeep.records import Message
 
+_COMMAND_PAUSE_SECONDS = 1  # commands come in runs, which need no vectors meanwhile
+
 
 def remember(state: MemoryState, config: RunnableConfig) -> Update:
     """Store the turn in one transaction, then trim the window."""
@@ -72,7 +74,9 @@ def _ids_shown(turn: Turn) -> Turn:
 
 
 def _catch_up_later(run: Run, turn: Turn) -> None:
-    if turn.get("tool") != "calculator":
+    if not turn.get("command"):
         run.memory._recaller.embed_later(run.user)
-    if run.chat is not None and not turn.get("command"):
-        run.memory._extractor.later(run.user, run.chat)
+        if run.chat is not None:
+            run.memory._extractor.later(run.user, run.chat)
+    elif turn.get("tool") != "calculator":
+        run.memory._recaller.embed_later(run.user, _COMMAND_PAUSE_SECONDS)

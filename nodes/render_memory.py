@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import RunnableConfig
@@ -20,7 +20,7 @@ from threadkeep.nodes.run import Run, run_of
 from threadkeep.nodes.state import MemoryState, Turn, Update
 from threadkeep.storage.users import User
 
-RECALLED = 12
+RECALLED = 8
 _TELLING_CHARS = 2_000
 
 
@@ -62,9 +62,10 @@ def _context(run: Run, user: User, text: str, earlier: Sequence[AnyMessage], bud
     # A model reads the window itself, so only an answer by quoting waits for the vectors of the last statements.
     quotable = by_quoting and is_question(text)
     unneeded = {str(m.id) for m in earlier if not (quotable and m.type == "human" and not only_asks(window.text_of(m)))}
-    recalled = run.memory._recaller.find(user, text, RECALLED + len(earlier), None, _followed(text, earlier), unneeded)
+    recaller = run.memory._recaller
+    recalled = recaller.find(user, text, RECALLED + len(earlier), None, _followed(text, earlier), unneeded)
     if quotable:
-        turn["best"] = answers.best_answer(recalled, known, text, run.memory._recaller.embedder)
+        turn["best"] = answers.best_answer(recalled, known, text, recaller.embedder, partial(recaller.find, user))
     hits = [hit for hit, _ in recalled.hits if hit.id not in seen_whole and hit.text != text][:RECALLED]
     room = budget - estimate_tokens(facts) - window.tokens_in(in_view)
     quoted, turn["why"]["recalled"] = prompt.render_recalled(hits, text, room)

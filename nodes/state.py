@@ -27,7 +27,7 @@ class Turn(TypedDict, total=False):
     context: int  # how many characters of `memory` come before the window
     window_tokens: int
     why: dict[str, Any]  # what the model was shown, and what the turn cost
-    best: str | None  # the ID of the message that answers the question, for a turn with no model
+    best: str | None  # which messages answer the question, for a turn with no model
     command: bool  # the question was a request to us, and states no facts
     tool: str
     tool_input: Any

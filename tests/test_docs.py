@@ -25,7 +25,9 @@ def test_every_link_leads_to_a_file_and_a_heading():
     for page in PAGES:
         for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
             path = page.parent / target if target else page
-            titles = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M) if heading and path.exists() else []
+            titles = (
+                re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M) if heading and path.exists() else []
+            )
             if not path.exists() or (heading and heading not in [title.lower().replace(" ", "-") for title in titles]):
                 broken.append((page.name, target, heading))
     assert broken == []

@@ -15,7 +15,7 @@ Scores = NDArray[np.float32]
 _LEAST_SPREAD = 0.03
 _FEW = 3
 _SAMPLE = 2_000
-_SMALL_SAMPLE = 256
+_SMALL_SAMPLE, _LEAST_SAMPLE = 256, 32
 
 
 class Evidence:
@@ -76,7 +76,7 @@ class Evidence:
 def commonness(index: Index, rows: Rows) -> Scores:
     """How much each row is like the user's messages in general, in standard deviations. Small talk is like all."""
     sample = np.flatnonzero(index.embedded.values[:: (step := 1 + len(index) // _SMALL_SAMPLE | 1)]) * step
-    if index.vectors is None or len(sample) < _SMALL_SAMPLE // 8:
+    if index.vectors is None or len(sample) < _LEAST_SAMPLE:
         return np.zeros(len(rows), np.float32)
     vectors = index.vectors.values[sample]
     centre = quantized(vectors.sum(axis=0, dtype=np.float32, keepdims=True))[0]
@@ -87,5 +87,7 @@ def commonness(index: Index, rows: Rows) -> Scores:
 
 def cosines(vectors: NDArray[np.int8], vector: NDArray[np.int8]) -> Scores:
     """An exact scan. USearch's integer kernel reads a quarter of the bytes that NumPy's floats would."""
+    if not len(vectors):
+        return np.zeros(0, np.float32)
     products = np.asarray(numkong.cdist(vector[None], vectors, metric="dot", out_dtype="float32"))[0]
     return products / np.float32(unit_length(len(vector)) ** 2)  # type: ignore[no-any-return]

@@ -5,6 +5,7 @@ import string
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import islice
 
 import numpy as np
@@ -108,6 +109,7 @@ def _spoken(language: str | None) -> list[str]:
     return [language] if language in stemmed else stemmed
 
 
+@lru_cache(maxsize=256)
 def _one_edit_away(word: str) -> set[str]:
     cuts = [(word[:cut], word[cut:]) for cut in range(1, len(word) + 1)]  # the first letter is rarely the wrong one
     dropped = {head + tail[1:] for head, tail in cuts}

@@ -10,7 +10,7 @@ from threadkeep.memory.recall.evidence import Evidence, Scores
 from threadkeep.memory.recall.index import Rows
 from threadkeep.memory.recall.stages import Stage
 
-SEEDS = 150
+SEEDS = 100
 NEAR = 2  # messages
 
 
@@ -26,7 +26,7 @@ def rank(
 
 def _candidates(evidence: Evidence, allowed: NDArray[np.bool_], seeds: int, quick: Sequence[Stage]) -> Rows:
     rows = np.flatnonzero(allowed)
-    if len(rows) <= 4 * seeds:
+    if len(rows) <= 5 * seeds:
         return rows
     best = rows[np.argpartition(-_sum(quick, evidence, rows), seeds)[:seeds]]
     near = np.unique(evidence.index.around(best, NEAR))

@@ -22,8 +22,8 @@ log = logging.getLogger("threadkeep")
 
 MOST_EMBEDDED_AT_ONCE = 2_000  # a longer backlog goes on in the background
 _BACKGROUND_BATCH = 64
-_PAUSE_SECONDS = 0.05
-_SPARE_HITS = 4
+_PAUSE_SECONDS = 0.003  # until the turn has returned
+_SPARE_HITS = 2
 _PAGE = 2_000
 
 
@@ -85,9 +85,9 @@ class Recaller:
             self.embed_later(user.name)
         return filled
 
-    def embed_later(self, name: str) -> None:
+    def embed_later(self, name: str, seconds: float = _PAUSE_SECONDS) -> None:
         if self.embedder is not None and self.embedder.loaded:
-            self.background.later(name, _PAUSE_SECONDS, partial(self._embed_some, self.embedder, name))
+            self.background.later(name, seconds, partial(self._embed_some, self.embedder, name))
 
     def _embed_some(self, embedder: Embedder, name: str) -> float | None:
         with self.database.read() as session:

@@ -35,13 +35,23 @@ def relevant(recalled: Recalled, embedder: Embedder | None) -> list[Hit]:
     if reword(question.text, question.language or DEFAULT_LANGUAGE):  # "movie" is a word we know, no slip for "moved"
         hits = [pair for pair in hits if not 0 < max(pair[1].strengths, default=0) < IN_COMPOUND]
     if any(term.followed for term in question.terms):  # it is near to what it follows, whether it answers or not
-        hits = [pair for pair in hits if any(pair[1].strengths[place] for place in subject)] or hits
+        with_a_word = [pair for pair in hits if any(pair[1].strengths[place] for place in subject)]
+        if subject and not with_a_word:
+            return [hit for hit, _ in hits[:_MOST_JUDGED_BY_MEANING] if _is_about(hit, subject, embedder, question)]
+        hits = with_a_word or hits
     return [
         hit
         for hit, match in hits
         if _about_whom_it_names(hit, question)
         and _answers(hit, match, question, subject, essential, embedder if match.similarity >= nearest[-1] else None)
     ]
+
+
+def _is_about(hit: Hit, subject: dict[int, str], embedder: Embedder | None, question: Question) -> bool:
+    asked = list(subject.values())
+    return bool(
+        embedder and question.vector is not None and _implies(hit.text, asked, asked, embedder, question.language)
+    )
 
 
 def asks_only_when(question: Question) -> bool:

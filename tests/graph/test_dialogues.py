@@ -35,9 +35,10 @@ def test_echo_gives_the_text_back_unchanged(sqlite_db, line):
     assert (state["tool"], state["result"], state["messages"][-1].content) == ("echo", *["Two  *words* 1+1"] * 2)
 
 
-def test_a_bad_sum_is_an_answer_and_leaves_the_last_result(graph):
+@pytest.mark.parametrize("bad", ["计算1/0", "计算abc"])
+def test_a_bad_sum_is_an_answer_and_leaves_the_last_result(graph, bad):
     say(graph, "计算6*7")
-    state = turn(graph, "计算1/0")
+    state = turn(graph, bad)
     assert (state["tool"], state["result"]) == ("calculator", None)
     assert state["messages"][-1].content.startswith("计算错误：")
     assert turn(graph, "这个结果加1")["result"] == "43"

@@ -1,5 +1,7 @@
 import asyncio
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 import servers
@@ -127,3 +129,10 @@ def test_forgetting_in_the_chat_clears_the_async_saver_at_once(valkey, sqlite_db
             return await graph.ainvoke({"messages": [("user", "times 3")]}, CONFIG)
 
     assert asyncio.run(talk())["result"] == "51"
+
+
+def test_the_example_of_the_docs_runs(valkey):
+    page = (Path(__file__).parents[2] / "docs/postgres.md").read_text(encoding="utf-8")
+    [example] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    exec(example.replace("valkey://localhost:6379", valkey.url), {})
+    assert "2+3" in held(valkey, "t1")

@@ -74,6 +74,25 @@ def test_what_was_said_a_moment_ago_is_found_by_its_meaning(graph):
     assert "cello" in say(graph, "Which instrument do I play?")
 
 
+def test_a_follow_up_that_nothing_answers_does_not_quote_what_it_follows(graph):
+    say(graph, "The ladder is in the shed.")
+    say(graph, "Where is the ladder?")
+    assert say(graph, "and my passport?") == catalog.say("en", "nothing_known")
+
+
+@pytest.mark.parametrize(
+    ("said", "question", "answer"),
+    [
+        (["Sonntags spiele ich Geige im Orchester."], "Welches Instrument spiele ich?", "Geige"),
+        (["My name is Dan.", "Actually it's Daniela."], "What's my name?", "Daniela"),
+    ],
+)
+def test_other_words_and_a_bare_correction_are_understood(graph, said, question, answer):
+    for line in said:
+        say(graph, line)
+    assert answer in say(graph, question, thread="t2")
+
+
 def test_a_quotation_is_never_recalled_as_news(graph, sqlite_db):
     say(graph, "The ladder is in the shed.")
     replies = {say(graph, "Where is the ladder?", thread=str(number)) for number in range(3)}

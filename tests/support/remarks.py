@@ -70,7 +70,8 @@ _SMALL_TALK = {
     "pt": (
         ["O vizinho", "Uma turista", "A prefeita", "Alguém no ônibus", "Um entregador"],
         ["mencionou", "fotografou", "elogiou", "desenhou", "procurou"],
-        ["a fonte", "a neblina", "as obras", "um pombo", "o mural", "a feira", "uma estátua", "o rio", "os fogos", "a fila"],
+        ["a fonte", "a neblina", "as obras", "um pombo", "o mural", "a feira", "uma estátua", "o rio",
+         "os fogos", "a fila"],
     ),
     "zh": (
         ["邻居", "一位游客", "市长", "路人", "快递员"],

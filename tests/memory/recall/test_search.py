@@ -129,6 +129,11 @@ def test_any_query_gives_at_most_k_hits_best_first(by_words, query):
     assert scores == sorted(scores, reverse=True)
 
 
+def test_a_search_that_allows_no_row_finds_nothing(memory):
+    add(memory, *small_talk()[:100])
+    assert memory.search("wp", "zebra OR llama") == memory.search("wp", "fountain", thread="none") == []
+
+
 def test_filters_by_thread_speaker_and_date(by_words):
     for number, (thread, speaker) in enumerate([("a", "Ana"), ("a", "Rui"), ("b", "Ana")], 1):
         add(by_words, "tea", id=str(number), thread=thread, speaker=speaker, at=f"2026-03-0{number}T18:00")
