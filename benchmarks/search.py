@@ -10,8 +10,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import mean
+from timeit import timeit
 
 import numpy as np
 from histories import padded, read_histories, recall
@@ -62,14 +64,9 @@ def small(folder: Path, embeddings: SharedEmbeddings, messages: list[dict], hist
     crowded.add("large", messages)
     for memory in (alone, crowded):
         memory.add("small", history["messages"])
-    rounds = [
-        [
-            timed(lambda query, memory=memory: memory.search("small", query), history["questions"])[0]
-            for memory in (alone, crowded)
-        ]
-        for _ in range(3)
-    ]
-    by_itself, beside = np.median(rounds, axis=0)
+    queries = [question["text"] for question in history["questions"]] * 3
+    times = [[timeit(partial(m.search, "small", query), number=1) for m in (alone, crowded)] for query in queries]
+    by_itself, beside = np.median(times, axis=0) * 1e3
     print(f"a small user: {by_itself:.1f} ms alone, {beside:.1f} ms beside a large one, ratio {beside / by_itself:.2f}")
 
 
