@@ -25,5 +25,7 @@ def open_database(db: str | os.PathLike[str]) -> Database:
     try:
         from threadkeep.storage.postgres import PostgresDatabase
     except ImportError as error:
-        raise StorageError('PostgreSQL needs the "postgres" extra: install threadkeep[postgres].') from error
+        raise StorageError(
+            'PostgreSQL needs the "postgres" extra. In a clone, run: pip install ".[postgres]"'
+        ) from error
     return PostgresDatabase(location)

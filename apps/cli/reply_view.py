@@ -1,5 +1,9 @@
 """A reply as it comes in."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from rich.console import RenderableType
 from rich.live import Live
 from rich.markdown import Markdown
@@ -22,12 +26,28 @@ def show_turn(conversation: Conversation, text: str) -> None:
     def so_far() -> RenderableType:
         return _markdown("".join(tokens)) if tokens else waiting
 
-    with Live(console=out, get_renderable=so_far, transient=True, refresh_per_second=12):
+    with _no_echo(), Live(console=out, get_renderable=so_far, transient=True, refresh_per_second=12):
         state = conversation.turn(text, tokens.append)
     reply = state["messages"][-1].content
     _name_tool(state["tool"])
     # Only what a model wrote is Markdown: an echo or a quotation is shown as it is.
     out.print(_markdown(reply) if tokens and state["tool"] == "none" else Text(harmless(reply)))
+
+
+@contextmanager
+def _no_echo() -> Iterator[None]:
+    """Keys typed ahead would move the cursor under the reply that is being redrawn. They reach the next prompt."""
+    if sys.platform == "win32" or not sys.stdin.isatty():
+        yield
+        return
+    import termios
+
+    usual = termios.tcgetattr(sys.stdin)
+    termios.tcsetattr(sys.stdin, termios.TCSANOW, [*usual[:3], usual[3] & ~termios.ECHO, *usual[4:]])
+    try:
+        yield
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, usual)
 
 
 def _markdown(text: str) -> Markdown:

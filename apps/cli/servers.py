@@ -38,4 +38,4 @@ def mcp(user: User = None, db: Db = None) -> None:
 
 def _need(extra: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
-        raise ThreadkeepError(f'This command needs the "{extra}" extra: install threadkeep[{extra}].')
+        raise ThreadkeepError(f'This command needs the "{extra}" extra. In a clone, run: pip install ".[{extra}]"')
