@@ -19,6 +19,10 @@ def thread_of(source: str) -> str:
     return _PREFIX + blake2b(source.encode(errors="replace"), digest_size=8).hexdigest()
 
 
+def is_document(thread: str) -> bool:
+    return thread.startswith(_PREFIX)
+
+
 def learn(archive: Archive, name: str, document: Document) -> int:
     """Store a document in place of its earlier version and that version's summary."""
     thread, at = thread_of(document.source), now()
@@ -54,7 +58,7 @@ def learn(archive: Archive, name: str, document: Document) -> int:
 def listed(archive: Archive, user: User) -> dict[str, str]:
     """Each document's source by its thread, in the order they were learned."""
     with archive.database.read() as session:
-        return {name: title for name, title in threads.titles(session, user.id).items() if name.startswith(_PREFIX)}
+        return {name: title for name, title in threads.titles(session, user.id).items() if is_document(name)}
 
 
 def find(archive: Archive, user: User, name: str) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from threadkeep.memory import documents
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.quoting import Traces, repeating
 from threadkeep.records import Erasure, Fact, Message
@@ -49,7 +50,22 @@ def _plan(archive: Archive, user: User, target: Target) -> tuple[Erasure, Traces
     ids = {message.id for message in named}
     facts = [fact for fact in known if ids.issuperset(fact.sources)]
     traces = Traces(named, facts, (message for message in stored if message.id not in ids))
-    return Erasure(tuple(named), tuple(repeating(stored, ids, facts, traces)), tuple(facts)), traces
+    replies = repeating(stored, ids | _earlier_passages(stored, target), facts, traces)
+    return Erasure(tuple(named), tuple(replies), tuple(facts)), traces
+
+
+def _earlier_passages(stored: Collection[Message], target: Target) -> set[str]:
+    """The IDs that replies cite from any version of a document that goes. Each begins with the document's thread."""
+    cited = (
+        cited_id
+        for message in stored
+        for cited_id in (*message.details.get("quotes", ()), *message.details.get("why", {}).get("recalled", ()))
+    )
+    return {cited_id for cited_id in cited if cited_id.startswith(_documents(target))}
+
+
+def _documents(target: Target) -> tuple[str, ...]:
+    return tuple(thread for thread in target.threads if documents.is_document(thread))
 
 
 def _erase(
@@ -63,7 +79,7 @@ def _erase(
     elif gone or named:
         # A window comes back from the archive, so a thread's checkpoints can simply go.
         touched = named | owned.intersection(message.thread for message in gone)
-        marks = _marks(gone, archive.knowledge(user).ever)
+        marks = [*_documents(target), *_marks(gone, archive.knowledge(user).ever)]
         touched |= checkpoints.threads_holding(database, session, owned - touched, marks)
         checkpoints.delete_threads(database, session, touched)
         archive.remove(session, user, gone)

@@ -12,19 +12,24 @@ _SHORTEST_CODE = 4
 
 
 class Traces:
-    """What the erased messages say and the rest of the user's own messages and documents do not."""
+    """What the erased messages say and the rest of the user's own messages and documents do not.
+
+    An agent says "Noted" and "let me know if you need more" in every thread, so little of a reply counts as its own.
+    """
 
     def __init__(self, erased: Sequence[Message], facts: Sequence[Fact], kept: Iterable[Message]) -> None:
-        self.words = {word for message in erased for word in _telling_words(message.text)}
+        written = [message for message in erased if message.role != "assistant"]
+        replies = [message for message in erased if message.role == "assistant" and not message.details.get("stock")]
+        self.words = {word for message in written for word in _telling_words(message.text)}
+        self.words |= {word for message in replies for word in words(message.text) if _is_code(word)}
         for message in kept:
             if message.role not in ("assistant", "summary") and self.words:
                 self.words.difference_update(words(message.text))
         named = {word for fact in facts for word in words(fact.value)}
-        self.unmistakable = {
-            word for word in self.words if word in named or (len(word) >= _SHORTEST_CODE and not word.isalpha())
-        }
+        self.unmistakable = {word for word in self.words if word in named or _is_code(word)}
+        self.replied = {run for message in replies for run in _runs(spaced(message.text).split(), _RUN)}
         self.runs: dict[int, set[int]] = {}
-        for message in erased:
+        for message in written:
             said = spaced(message.text).split()
             length = min(_RUN, len(said))
             if length > 2 or not self.words.isdisjoint(words(message.text)):  # not every "ok" quotes another
@@ -37,7 +42,11 @@ class Traces:
 
     def echoed_in(self, text: str) -> bool:
         """A weaker sign, which counts only in a text whose writer saw the message."""
-        return not self.words.isdisjoint(words(text))
+        return not (self.words.isdisjoint(words(text)) and self.replied.isdisjoint(_runs(spaced(text).split(), _RUN)))
+
+
+def _is_code(word: str) -> bool:
+    return len(word) >= _SHORTEST_CODE and not word.isalpha()
 
 
 def _telling_words(text: str) -> list[str]:
@@ -61,11 +70,12 @@ def repeating(
             made_from = [details.get("answers"), *details.get("quotes", ())]
             in_window = since_erased.get(message.thread, float("inf")) <= why.get("window", DEFAULT_WINDOW)
             saw = in_window or not gone.isdisjoint([*why.get("recalled", ()), *why.get("facts", ())])
+            fixed_phrase = details.get("stock") and not ("tool" in details or details.get("quotes"))
+            free = not (fixed_phrase or details.get("tool") == "calculator")
             if (
                 not gone.isdisjoint(made_from)
                 or details.get("summarizes") in since_erased
-                or (saw and traces.echoed_in(message.text))
-                or traces.quoted_in(message.text)
+                or (free and ((saw and traces.echoed_in(message.text)) or traces.quoted_in(message.text)))
             ):
                 gone.add(message.id)
                 found.append(message)

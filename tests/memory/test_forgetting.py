@@ -63,6 +63,16 @@ def test_a_document_goes_with_its_summary_and_the_answers_from_it(memory, db):
     assert (memory.documents("wp"), is_stored(db), is_stored(db, "/notes/")) == ([], False, False)
 
 
+def test_a_document_takes_along_what_was_quoted_from_its_earlier_version(memory, db):
+    graph = build_graph(memory)
+    memory.learn("wp", Document("vault.md", "/vault.md", (Passage(SECRET),)))
+    assert "zanzibarquux" in say(graph, "What is the vault password?")
+    assert "zanzibarquux" in turn(graph, "The vault is cold.", thread="t2")["memory"]
+    memory.learn("wp", Document("vault.md", "/vault.md", (Passage("Nothing to see."),)))
+    memory.forget("wp", document="vault.md")
+    assert not is_stored(db)
+
+
 def test_a_thread_goes_and_a_thread_of_the_same_name_of_another_user_stays(memory, db):
     graph = build_graph(memory)
     say(graph, SECRET)
@@ -138,3 +148,18 @@ def test_a_reply_that_was_being_written_from_forgotten_text_is_not_kept(memory, 
     say(build_graph(memory), "What is the vault password?")
     assert memory.history("wp")[0].text == "What is the vault password?"
     assert not is_stored(db)
+
+
+@pytest.mark.parametrize("reply", [None, "Noted.", "Thanks! Let me know if there is anything else I can do."])
+def test_the_same_reply_in_another_thread_stays(memory, request, reply):
+    if reply:
+        request.getfixturevalue("groq").respond = lambda _: Reply(reply)
+    graph = build_graph(memory)
+    for line in ["Where is my passport?", "The boiler is leaking.", "20+22"]:
+        say(graph, line, thread="kept")
+    for line in ["What is my blood type?", SECRET, "6*7"]:
+        say(graph, line, thread="gone")
+    say(graph, "We had soup.", thread="kept")
+    before = memory.history("wp", "kept")
+    memory.forget("wp", thread="gone")
+    assert memory.history("wp") == before
