@@ -70,7 +70,10 @@ class Evidence:
         sample = self.cosines[::step][embedded[::step]]
         if not len(sample):
             return np.zeros(len(embedded), np.float32)
-        return (self.cosines - sample.mean()) * (embedded / np.float32(max(sample.std(), _LEAST_SPREAD)))  # type: ignore[no-any-return]
+        return np.asarray(
+            (self.cosines - sample.mean()) * (embedded / np.float32(max(float(sample.std()), _LEAST_SPREAD))),
+            np.float32,
+        )
 
 
 def commonness(index: Index, rows: Rows) -> Scores:
@@ -81,8 +84,8 @@ def commonness(index: Index, rows: Rows) -> Scores:
     vectors = index.vectors.values[sample]
     centre = quantized(vectors.sum(axis=0, dtype=np.float32, keepdims=True))[0]
     usual = cosines(vectors, centre)
-    scores = (cosines(index.vectors.values[rows], centre) - usual.mean()) / max(usual.std(), _LEAST_SPREAD)
-    return scores.clip(-3, 3) * index.embedded.values[rows]  # type: ignore[no-any-return]
+    scores = (cosines(index.vectors.values[rows], centre) - usual.mean()) / max(float(usual.std()), _LEAST_SPREAD)
+    return np.asarray(scores.clip(-3, 3) * index.embedded.values[rows], np.float32)
 
 
 def cosines(vectors: NDArray[np.int8], vector: NDArray[np.int8]) -> Scores:
@@ -90,4 +93,4 @@ def cosines(vectors: NDArray[np.int8], vector: NDArray[np.int8]) -> Scores:
     if not len(vectors):
         return np.zeros(0, np.float32)
     products = np.asarray(numkong.cdist(vector[None], vectors, metric="dot", out_dtype="float32"))[0]
-    return products / np.float32(unit_length(len(vector)) ** 2)  # type: ignore[no-any-return]
+    return np.asarray(products / np.float32(unit_length(len(vector)) ** 2), np.float32)

@@ -73,7 +73,7 @@ def neighbours(evidence: Evidence, rows: Rows) -> Scores:
         )
     before = around[REACH - 1]
     answers = _has(evidence, before, Trait.ASKS) & (index.speaker.values[before] != index.speaker.values[rows])
-    return scores + _ANSWERING * answers * _own(evidence, before)  # type: ignore[no-any-return]
+    return np.asarray(scores + _ANSWERING * answers * _own(evidence, before), np.float32)
 
 
 def episode(evidence: Evidence, rows: Rows) -> Scores:
@@ -137,7 +137,7 @@ def substance(evidence: Evidence, rows: Rows) -> Scores:
         evidence, rows, Trait.NAMES_SOMETHING
     )
     scores -= _ASKING * _has(evidence, rows, Trait.ASKS) + _COMMON * commonness(index, rows)
-    return scores  # type: ignore[no-any-return]
+    return np.asarray(scores, np.float32)
 
 
 def _has(evidence: Evidence, rows: Rows, trait: Trait) -> NDArray[np.bool_]:
