@@ -139,7 +139,7 @@ class SqliteDatabase(Database):
 
     def _connect(self, mode: str = "rw") -> sqlite3.Connection:
         uri = f"{self.path.as_uri()}?mode={mode}"
-        return sqlite3.connect(uri, BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False)
+        return sqlite3.connect(uri, timeout=BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False)
 
     def _take(self) -> SqliteSession:
         with suppress(IndexError):
