@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from threadkeep.formats.branches import last_branch
+from threadkeep.formats.conversations import read_conversations
 from threadkeep.formats.json_values import Values
 from threadkeep.formats.shapes import OptionalTime, Shape, checked, fingerprint
 from threadkeep.records import Message
-from threadkeep.transfer import Entry, ThreadTitle
+from threadkeep.transfer import Entry
 
 NAME = "chatgpt"
 
@@ -55,13 +58,7 @@ def recognises(first: dict[str, Any]) -> bool:
 
 
 def read(values: Values, modified: datetime) -> Iterator[Entry]:
-    for number, (line, value) in enumerate(values, 1):
-        place = f"conversation {number} (line {line})"
-        conversation = checked(_Conversation, value, place)
-        if messages := list(_messages(conversation, place, modified)):
-            yield from messages
-            if conversation.title:
-                yield ThreadTitle(messages[0].thread, conversation.title)
+    return read_conversations(values, _Conversation, partial(_messages, modified=modified), attrgetter("title"))
 
 
 def _messages(conversation: _Conversation, place: str, modified: datetime) -> Iterator[Message]:

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from threadkeep.errors import FormatError
 from threadkeep.formats.branches import last_branch
+from threadkeep.formats.conversations import read_conversations
 from threadkeep.formats.json_values import Values
 from threadkeep.formats.passages import cut
 from threadkeep.formats.shapes import OptionalTime, Shape, checked, fingerprint
 from threadkeep.records import Message, Passage
-from threadkeep.transfer import Entry, ThreadTitle
+from threadkeep.transfer import Entry
 
 NAME = "claude"
 
@@ -50,13 +53,7 @@ def recognises(first: dict[str, Any]) -> bool:
 
 
 def read(values: Values, modified: datetime) -> Iterator[Entry]:
-    for number, (line, value) in enumerate(values, 1):
-        place = f"conversation {number} (line {line})"
-        conversation = checked(_Conversation, value, place)
-        if messages := list(_messages(conversation, place, modified)):
-            yield from messages
-            if conversation.name:
-                yield ThreadTitle(messages[0].thread, conversation.name)
+    return read_conversations(values, _Conversation, partial(_messages, modified=modified), attrgetter("name"))
 
 
 def _messages(conversation: _Conversation, place: str, modified: datetime) -> Iterator[Message]:

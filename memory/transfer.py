@@ -11,7 +11,7 @@ from typing import Any
 from threadkeep import limits
 from threadkeep.errors import FormatError, InputError
 from threadkeep.memory import preferences
-from threadkeep.memory.archive import SAID, Archive
+from threadkeep.memory.archive import Archive
 from threadkeep.memory.deriving import statements_in
 from threadkeep.memory.inputs import checked_json, checked_name, checked_text, checked_time
 from threadkeep.records import Message
@@ -91,7 +91,7 @@ def _unseen(archive: Archive, name: str, export: Export) -> Iterator[Entry]:
     """This format has no IDs, so a file that we wrote is known again by its content."""
     user = archive.user(name)
     held = preferences.current(archive, user, as_spelled=True) if user and user.facts_revision else {}
-    said = Counter((m.role, m.text, m.at) for m in archive.history(user, None) if m.role in SAID) if user else Counter()
+    said = Counter((m.role, m.text, m.at) for m in archive.history(user, None)) if user else Counter()
     for entry in export.entries():
         if isinstance(entry, Message) and said[key := (entry.role, entry.text, entry.at)] > 0:
             said[key] -= 1

@@ -34,10 +34,12 @@ def history(
     db: Db = None,
 ) -> None:
     """Show what was said, oldest first: in one thread, or in all."""
+    from threadkeep.memory.turns import OWN_USER
+
     with open_memory(db) as memory:
         said = memory.history(user_name(user), thread, last=last)
         if not said and user is None and thread is not None:  # a thread that is its own user
-            said = memory.history(f"thread:{thread}", thread, last=last)
+            said = memory.history(OWN_USER + thread, thread, last=last)
     if as_json:
         output.as_json([output.record(message) for message in said])
     elif said:

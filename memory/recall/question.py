@@ -7,6 +7,7 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
+from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.dates import Span, asks_when, spans_mentioned
 from threadkeep.language.detect import detect_language
 from threadkeep.language.names import asks_for_name
@@ -79,7 +80,7 @@ def _terms(text: str, language: str | None, weight: float, followed: bool = Fals
     found = content_words(text, language)
     return {
         stem: Term(word, weight * (_LONE_CHARACTER_WEIGHT if len(word) == 1 and is_han(word) else 1.0), followed)
-        for word, stem in zip(found, stems(found, language or "en"), strict=True)
+        for word, stem in zip(found, stems(found, language or DEFAULT_LANGUAGE), strict=True)
     }
 
 
