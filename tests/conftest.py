@@ -4,9 +4,16 @@ import uuid
 
 import pytest
 from groq_server import KEY, GroqServer
+from hypothesis import HealthCheck, settings
 from servers import NO_POSTGRES, PostgresServer
 
 from threadkeep import Memory
+
+# One profile in and out of CI: seeded, and with no check that depends on the machine's speed.
+settings.register_profile(
+    "threadkeep", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("threadkeep")
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,7 @@
 
 import itertools
 
-from hypothesis import HealthCheck, settings
+from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 from talk import config, stored_bytes, texts, turn
@@ -87,7 +87,5 @@ class MemoryAgainstLists(RuleBasedStateMachine):
 
 
 def test_memory_behaves_like_lists_of_what_was_said(db):
-    quick = settings(
-        max_examples=8, stateful_step_count=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
-    )
+    quick = settings(max_examples=8, stateful_step_count=25)
     run_state_machine_as_test(lambda: MemoryAgainstLists(db), settings=quick)

@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from remarks import small_talk
 from talk import texts
@@ -116,7 +116,7 @@ def test_stray_operators_make_an_ordinary_query(sqlite_db, query):
         assert memory.search("wp", query)[0].id == "ethics"
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=150)
 @given(
     st.lists(st.sampled_from([*"\"()*%'?\0", " AND ", " NOT ", " OR ", "量", " 1 May "]) | st.text(max_size=5)).map(
         "".join
