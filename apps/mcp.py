@@ -15,11 +15,11 @@ from pydantic import BaseModel, Field
 from threadkeep import limits
 from threadkeep.errors import InputError, ThreadkeepError
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
-from threadkeep.language.relations import describe
+from threadkeep.language.facts.relations import describe
 from threadkeep.language.summaries import best_excerpt
 from threadkeep.memory.api import Memory
 from threadkeep.memory.inputs import checked_name, checked_text
-from threadkeep.memory.prompt import source_of
+from threadkeep.memory.turn.prompt import source_of
 from threadkeep.records import Fact, Message
 
 THREAD = "threadkeep:mcp"

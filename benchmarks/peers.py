@@ -12,7 +12,7 @@ from langgraph.store.memory import InMemoryStore
 
 from threadkeep import Memory
 from threadkeep.language.words import stop_words
-from threadkeep.models.onnx_encoder import OnnxEncoder
+from threadkeep.models.embedding.onnx_encoder import OnnxEncoder
 from threadkeep.settings import DEFAULT_EMBEDDER
 
 

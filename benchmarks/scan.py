@@ -12,7 +12,7 @@ import psycopg
 import usearch.index
 
 from threadkeep.memory.recall.evidence import cosines
-from threadkeep.models.embedder import quantized
+from threadkeep.models.embedding.embedder import quantized
 
 COUNT, BEST = 100_000, 150
 

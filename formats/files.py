@@ -4,12 +4,13 @@ import os
 from pathlib import Path
 
 from threadkeep.errors import InputError
-from threadkeep.formats import agent_memory, threadkeep_jsonl
-from threadkeep.formats.importing import read_export
-from threadkeep.memory import preferences, transfer
+from threadkeep.formats.exports import agent_memory, threadkeep_jsonl
+from threadkeep.formats.exports.importing import read_export
+from threadkeep.memory import transfer
 from threadkeep.memory.api import Memory
-from threadkeep.memory.embedding import Progress
+from threadkeep.memory.facts import preferences
 from threadkeep.memory.inputs import checked_name
+from threadkeep.memory.recall.embedding import Progress
 
 _LAST = 10
 

@@ -16,9 +16,9 @@ from langgraph.types import Command, StateSnapshot
 
 from threadkeep.errors import ThreadkeepError
 from threadkeep.graph.admission import checked_input, with_ids
-from threadkeep.memory import turns
 from threadkeep.memory.api import Memory
-from threadkeep.models.chat import Chat, open_chat
+from threadkeep.memory.turn import turns
+from threadkeep.models.chat.model import Chat, open_chat
 from threadkeep.nodes import window
 from threadkeep.nodes.remember import as_records
 from threadkeep.nodes.run import RUN, Run, names_in, setting

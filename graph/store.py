@@ -27,7 +27,7 @@ from threadkeep.errors import InputError
 from threadkeep.graph.store_filters import passes
 from threadkeep.memory.inputs import checked_json, checked_text, now
 from threadkeep.memory.recall.items import ItemRecaller
-from threadkeep.models.embedder import Embeddings, open_embedder
+from threadkeep.models.embedding.embedder import Embeddings, open_embedder
 from threadkeep.settings import load_settings, whole_number
 from threadkeep.storage import items
 from threadkeep.storage.items import Namespace, StoredItem

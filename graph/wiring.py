@@ -13,8 +13,8 @@ from langgraph.graph import END, START, StateGraph
 from threadkeep.errors import InputError
 from threadkeep.graph.agent import Agent, Setup
 from threadkeep.memory.api import Memory
-from threadkeep.models.chat import open_chat
-from threadkeep.models.embedder import Embeddings
+from threadkeep.models.chat.model import open_chat
+from threadkeep.models.embedding.embedder import Embeddings
 from threadkeep.nodes import remember, render_memory
 from threadkeep.nodes.calculator import calculator
 from threadkeep.nodes.echo import echo

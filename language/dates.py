@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
+from threadkeep.language.calculator.numerals import in_digits
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
 from threadkeep.language.detect import detect_language
-from threadkeep.language.numerals import in_digits
 from threadkeep.language.phrases import WORD_START, Found, phrases, vocabulary, word_set
 from threadkeep.language.spelling import plain, tokens
 

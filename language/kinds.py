@@ -5,12 +5,12 @@ from functools import cache
 from itertools import chain
 
 from threadkeep.language.catalog import languages
-from threadkeep.language.kin import kin_named
+from threadkeep.language.facts.kin import kin_named
+from threadkeep.language.facts.relations import PETS
+from threadkeep.language.facts.support import has_other_subject, speaks_of_self
 from threadkeep.language.phrases import phrases
-from threadkeep.language.relations import PETS
+from threadkeep.language.requests.subjects import is_light
 from threadkeep.language.spelling import plain
-from threadkeep.language.subjects import is_light
-from threadkeep.language.support import has_other_subject, speaks_of_self
 from threadkeep.language.words import content_words, fold, is_han, spaced, stems, words
 
 _LONGEST = 300  # of a question, and of an answer: a long text has a word of every kind

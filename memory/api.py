@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, Any, Self
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.memory import documents, forgetting, preferences, summaries
+from threadkeep.memory import documents, summaries
 from threadkeep.memory.archive import Archive
-from threadkeep.memory.embedding import Progress
-from threadkeep.memory.extraction import Extractor
+from threadkeep.memory.facts import preferences
+from threadkeep.memory.facts.extraction import Extractor
+from threadkeep.memory.forgetting import erasing
 from threadkeep.memory.inputs import checked_messages, checked_name, checked_text, checked_time
+from threadkeep.memory.recall.embedding import Progress
 from threadkeep.memory.recall.filters import Filters
 from threadkeep.memory.recall.recaller import MOST_EMBEDDED_AT_ONCE, Recaller
-from threadkeep.memory.turns import OWN_USER
-from threadkeep.models.embedder import Embeddings, open_embedder
+from threadkeep.memory.turn.turns import OWN_USER
+from threadkeep.models.embedding.embedder import Embeddings, open_embedder
 from threadkeep.records import Document, Erasure, Fact, Hit, Message, Summary, Thread
 from threadkeep.settings import load_settings, whole_number
 from threadkeep.storage import threads, users
@@ -142,7 +144,7 @@ class Memory:
         model: "str | BaseChatModel | None" = None,
     ) -> Summary:
         """Summarise a document or a thread, and keep the summary with its key points and topics."""
-        from threadkeep.models.chat import open_chat
+        from threadkeep.models.chat.model import open_chat
 
         if (document is None) == (thread is None):
             raise InputError("Name either a document or a thread to summarise.")
@@ -177,12 +179,12 @@ class Memory:
         named = [] if thread is None else [checked_name(thread, "thread")]
         if found and document is not None and (source := self._document(found, document)):
             named.append(source)
-        target = forgetting.Target(_ids(ids, "ids"), _ids(facts, "facts"), named, everything)
+        target = erasing.Target(_ids(ids, "ids"), _ids(facts, "facts"), named, everything)
         if dry_run:
-            return forgetting.preview(self._archive, found, target) if found else Erasure()
+            return erasing.preview(self._archive, found, target) if found else Erasure()
         if found:
             self._recaller.indexes.drop(found.id)
-        return forgetting.forget(self._archive, found.name if found else _user_id(user), target)
+        return erasing.forget(self._archive, found.name if found else _user_id(user), target)
 
     def _user(self, user: str) -> User | None:
         """A thread that is its own user can be looked at by its ID, as long as no real user has that ID."""

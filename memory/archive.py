@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from threadkeep.memory.deriving import derive, statements_in
-from threadkeep.memory.facts import Knowledge, entities_in, work_out
+from threadkeep.memory.facts.knowledge import Knowledge, entities_in, work_out
 from threadkeep.records import USER, Message, Statement
 from threadkeep.storage import messages, statements, threads, users
 from threadkeep.storage.database import Database, Session

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from threadkeep.errors import ThreadkeepError
-from threadkeep.memory import embedding
 from threadkeep.memory.api import Memory
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.deriving import derive
+from threadkeep.memory.recall import embedding
 from threadkeep.settings import load_settings
 from threadkeep.storage import messages, migrations, statements, upkeep, users
 from threadkeep.storage.database import Database
@@ -70,7 +70,7 @@ def _check_derived(memory: Memory, rebuild: bool, progress: embedding.Progress) 
 
 def check_model(model: str | None) -> Finding:
     """One small request proves the key and the model."""
-    from threadkeep.models.chat import open_chat
+    from threadkeep.models.chat.model import open_chat
 
     try:
         if (chat := open_chat(model, load_settings())) is None:

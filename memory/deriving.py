@@ -5,10 +5,10 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from threadkeep.language.dates import spans_mentioned
+from threadkeep.language.facts.relations import summary_length
+from threadkeep.language.facts.statements import find_statements
+from threadkeep.language.facts.support import has_first_person
 from threadkeep.language.names import names_something
-from threadkeep.language.relations import summary_length
-from threadkeep.language.statements import find_statements
-from threadkeep.language.support import has_first_person
 from threadkeep.records import USER, Message, Statement
 from threadkeep.storage.messages import Derived, Trait
 

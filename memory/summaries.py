@@ -16,7 +16,7 @@ from threadkeep.storage import messages, users
 from threadkeep.storage.users import User
 
 if TYPE_CHECKING:
-    from threadkeep.models.chat import Chat
+    from threadkeep.models.chat.model import Chat
 
 THREAD = "threadkeep:summaries"
 PIECE_TOKENS = 2_800  # two pieces with their answers fit into a free minute

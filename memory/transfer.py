@@ -10,9 +10,9 @@ from typing import Any
 
 from threadkeep import limits
 from threadkeep.errors import FormatError, InputError
-from threadkeep.memory import preferences
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.deriving import statements_in
+from threadkeep.memory.facts import preferences
 from threadkeep.memory.inputs import checked_json, checked_name, checked_text, checked_time
 from threadkeep.records import Message
 from threadkeep.storage import messages, statements, threads, users

@@ -1,6 +1,6 @@
 """The `calculator` node."""
 
-from threadkeep.language.arithmetic import ExpressionError, calculate, dump_value, load_value
+from threadkeep.language.calculator.arithmetic import ExpressionError, calculate, dump_value, load_value
 from threadkeep.nodes.state import State, Update
 
 

@@ -9,8 +9,8 @@ from langchain_core.messages import AnyMessage, BaseMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Overwrite
 
-from threadkeep.memory import turns
 from threadkeep.memory.inputs import now
+from threadkeep.memory.turn import turns
 from threadkeep.nodes import window
 from threadkeep.nodes.run import Run, run_of
 from threadkeep.nodes.state import MemoryState, Turn, Update

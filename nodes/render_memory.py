@@ -10,10 +10,11 @@ from langgraph.types import Overwrite
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.detect import detect_language
-from threadkeep.language.plain_requests import plain_request
-from threadkeep.language.questions import is_follow_up, is_question, only_asks
-from threadkeep.language.requests import find_echo
-from threadkeep.memory import answers, prompt
+from threadkeep.language.requests.commands import find_echo
+from threadkeep.language.requests.plain import plain_request
+from threadkeep.language.requests.questions import is_follow_up, is_question, only_asks
+from threadkeep.memory.offline import answers
+from threadkeep.memory.turn import prompt
 from threadkeep.models.tokens import estimate_tokens
 from threadkeep.nodes import window
 from threadkeep.nodes.run import Run, run_of

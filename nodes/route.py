@@ -6,12 +6,13 @@ from typing import Any
 from langchain_core.messages import BaseMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
 
+from threadkeep.language.calculator.sums import SumRequest
 from threadkeep.language.catalog import say
-from threadkeep.language.plain_requests import plain_request
-from threadkeep.language.requests import EchoRequest, ForgetRequest, SummaryRequest
-from threadkeep.language.sums import SumRequest
-from threadkeep.memory import answers, commands, prompt, turns
-from threadkeep.models.chat import Answer
+from threadkeep.language.requests.commands import EchoRequest, ForgetRequest, SummaryRequest
+from threadkeep.language.requests.plain import plain_request
+from threadkeep.memory.offline import answers
+from threadkeep.memory.turn import commands, prompt, turns
+from threadkeep.models.chat.model import Answer
 from threadkeep.nodes import window
 from threadkeep.nodes.run import Run, run_of
 from threadkeep.nodes.state import State, Turn, Update

@@ -10,11 +10,11 @@ from langchain_core.tools import BaseTool
 from langgraph.runtime import get_runtime
 
 from threadkeep.errors import InputError
-from threadkeep.memory import turns
 from threadkeep.memory.api import Memory
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.inputs import checked_name
-from threadkeep.models.chat import Chat
+from threadkeep.memory.turn import turns
+from threadkeep.models.chat.model import Chat
 from threadkeep.settings import load_settings, window_size
 
 RUN = "__threadkeep_run"  # LangGraph keeps keys with two underscores out of checkpoints and traces

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage
 
-from threadkeep.memory import turns
+from threadkeep.memory.turn import turns
 from threadkeep.models.tokens import clip_to_tokens, estimate_tokens
 from threadkeep.nodes.run import Run
 from threadkeep.nodes.state import Archived, MemoryState

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from threadkeep.errors import InputError, StorageError
 from threadkeep.storage.database import Database
-from threadkeep.storage.sqlite import SqliteDatabase
+from threadkeep.storage.sqlite.database import SqliteDatabase
 
 _MEANT_FOR_POSTGRES = re.compile(r"^\W*postgres(ql)?:|\b(password|dbname)\s*=", re.IGNORECASE)
 
@@ -23,7 +23,7 @@ def open_database(db: str | os.PathLike[str]) -> Database:
     if scheme[1] not in ("postgresql", "postgres"):
         raise InputError(f"db must be the path of a file, or a postgresql:// URL, not a {scheme[1]}:// URL.")
     try:
-        from threadkeep.storage.postgres import PostgresDatabase
+        from threadkeep.storage.postgres.database import PostgresDatabase
     except ImportError as error:
         raise StorageError(
             'PostgreSQL needs the "postgres" extra. In a clone, run: pip install ".[postgres]"'

@@ -13,9 +13,9 @@ from threadkeep.apps.cli.options import user_name
 from threadkeep.apps.cli.output import notice
 from threadkeep.errors import InputError
 from threadkeep.graph.wiring import build_graph
-from threadkeep.memory import turns
 from threadkeep.memory.api import Memory
 from threadkeep.memory.inputs import checked_name
+from threadkeep.memory.turn import turns
 
 _NO_KEY = (
     "No model is set, so I calculate, echo, remember and recall, but write no answers of my own. "

@@ -26,7 +26,7 @@ def learn(
     db: Db = None,
 ) -> None:
     """Read text, Markdown, HTML, PDF and Word files. With no path, list the documents."""
-    from threadkeep.formats.documents import find_documents, read_document
+    from threadkeep.formats.documents.reading import find_documents, read_document
 
     with open_memory(db) as memory:
         if not paths and sys.stdin.isatty():
@@ -66,7 +66,7 @@ def summarize(
     """Summarise a text, a document or a thread, and keep the summary."""
     from threadkeep.language.catalog import DEFAULT_LANGUAGE
     from threadkeep.language.detect import detect_language
-    from threadkeep.memory.preferences import checked_length
+    from threadkeep.memory.facts.preferences import checked_length
     from threadkeep.memory.summaries import worded
 
     if (source is None and thread is None and sys.stdin.isatty()) or (source is not None and thread is not None):
@@ -83,7 +83,7 @@ def summarize(
 
 def _learned(memory: "Memory", user: str, source: str) -> str:
     """The document that `source` names, learned first if it is a file or a text."""
-    from threadkeep.formats.documents import read_document
+    from threadkeep.formats.documents.reading import read_document
 
     if source == "-":
         document = _from_text(_stdin(), None)
@@ -149,7 +149,7 @@ def _stdin() -> bytes:
 
 def _from_text(data: bytes, name: str | None) -> Document:
     """Named by its content, so that one text does not replace another."""
-    from threadkeep.formats.documents import read_text
+    from threadkeep.formats.documents.reading import read_text
 
     return read_text(data, name or f"text-{crc32(data):08x}")
 

@@ -34,7 +34,7 @@ def history(
     db: Db = None,
 ) -> None:
     """Show what was said, oldest first: in one thread, or in all."""
-    from threadkeep.memory.turns import OWN_USER
+    from threadkeep.memory.turn.turns import OWN_USER
 
     with open_memory(db) as memory:
         said = memory.history(user_name(user), thread, last=last)
@@ -83,7 +83,7 @@ def facts(
     """List what is known about you, each fact with the message it came from."""
     with open_memory(db) as memory:
         if extract:
-            from threadkeep.models.chat import open_chat
+            from threadkeep.models.chat.model import open_chat
 
             if (chat := open_chat(None, load_settings())) is None:
                 raise InputError("--extract needs a model. Set GROQ_API_KEY or THREADKEEP_MODEL.")

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.detect import detect_language
-from threadkeep.language.operators import read_condition
+from threadkeep.language.requests.operators import read_condition
 from threadkeep.language.words import HAN, content_words, is_han, stems, words
 
 # One Chinese character, a word with its combining accents, or any other character.

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from threadkeep import limits
 from threadkeep.apps.web.markdown import to_html, to_plain
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
-from threadkeep.language.relations import describe
+from threadkeep.language.facts.relations import describe
 from threadkeep.records import Fact, Message
 
 PAGED_CHARS = 20_000

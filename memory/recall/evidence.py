@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from threadkeep.memory.recall.index import Index, Rows
 from threadkeep.memory.recall.question import Question
-from threadkeep.models.embedder import quantized, unit_length
+from threadkeep.models.embedding.embedder import quantized, unit_length
 
 Scores = NDArray[np.float32]
 

@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from threadkeep.language.operators import Condition
+from threadkeep.language.requests.operators import Condition
 from threadkeep.language.words import fold, is_han, spaced, words
 from threadkeep.memory.recall.index import Index
 from threadkeep.storage.moments import moment_of

@@ -5,13 +5,13 @@ from hashlib import blake2b
 
 import numpy as np
 
-from threadkeep.memory.embedding import BATCH
 from threadkeep.memory.recall import stages
 from threadkeep.memory.recall.cache import Cached, IndexCache
+from threadkeep.memory.recall.embedding import BATCH
 from threadkeep.memory.recall.filters import Filters
 from threadkeep.memory.recall.index import Entry
 from threadkeep.memory.recall.search import Result, search
-from threadkeep.models.embedder import Embedder
+from threadkeep.models.embedding.embedder import Embedder
 from threadkeep.storage import items
 from threadkeep.storage.database import Database, Row
 from threadkeep.storage.items import Namespace

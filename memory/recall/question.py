@@ -11,7 +11,7 @@ from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.dates import Span, asks_when, spans_mentioned
 from threadkeep.language.detect import detect_language
 from threadkeep.language.names import asks_for_name
-from threadkeep.language.questions import is_question, topic_of
+from threadkeep.language.requests.questions import is_question, topic_of
 from threadkeep.language.words import content_words, fold, is_han, stems, words
 from threadkeep.memory.recall.index import Index
 

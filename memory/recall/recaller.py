@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from threadkeep.errors import ModelError, StorageError
-from threadkeep.memory import embedding
 from threadkeep.memory.background import Background
-from threadkeep.memory.recall import stages
+from threadkeep.memory.recall import embedding, stages
 from threadkeep.memory.recall.cache import IndexCache, catch_up
 from threadkeep.memory.recall.filters import Filters
 from threadkeep.memory.recall.search import Match, Result, search
-from threadkeep.models.embedder import Embedder
+from threadkeep.models.embedding.embedder import Embedder
 from threadkeep.records import Hit
 from threadkeep.storage import messages, users
 from threadkeep.storage.database import Database

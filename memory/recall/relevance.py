@@ -5,14 +5,14 @@ from contextlib import suppress
 from threadkeep.errors import ModelError
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.kinds import reword
-from threadkeep.language.subjects import date_words, essential_words, is_light
+from threadkeep.language.requests.subjects import date_words, essential_words, is_light
 from threadkeep.language.words import is_han, words
 from threadkeep.memory.recall.evidence import cosines
 from threadkeep.memory.recall.lexicon import IN_COMPOUND
 from threadkeep.memory.recall.question import Question
 from threadkeep.memory.recall.recaller import Recalled
 from threadkeep.memory.recall.search import Match, above_chance
-from threadkeep.models.embedder import Embedder
+from threadkeep.models.embedding.embedder import Embedder
 from threadkeep.records import Hit
 
 # Similarities, where 0 is an unrelated sentence's and 1 the same meaning's.

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
-from threadkeep.language.operators import read_condition
+from threadkeep.language.requests.operators import read_condition
 from threadkeep.memory.recall import stages
 from threadkeep.memory.recall.evidence import Evidence, Scores, cosines
 from threadkeep.memory.recall.filters import Mask, Texts, meeting
 from threadkeep.memory.recall.index import Index, Rows
 from threadkeep.memory.recall.question import Question, read_question
 from threadkeep.memory.recall.ranking import NEAR, rank
-from threadkeep.models.embedder import Embedder
+from threadkeep.models.embedding.embedder import Embedder
 
 _LEAST_SIMILARITY = 0.15
 _LEAST_KEYWORD_SIMILARITY = 0.22  # a word or two are a little near to anything

@@ -7,7 +7,7 @@ from page_server import USER, serving
 from playwright.sync_api import expect, sync_playwright
 
 from threadkeep import Memory
-from threadkeep.formats.documents import read_text
+from threadkeep.formats.documents.reading import read_text
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 expect.set_options(timeout=20_000)

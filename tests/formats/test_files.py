@@ -5,7 +5,7 @@ from talk import say, stored_bytes, texts, turn
 
 from threadkeep import Memory, ThreadkeepError, build_graph
 from threadkeep.formats import export_file, import_file
-from threadkeep.models.chat import open_chat
+from threadkeep.models.chat.model import open_chat
 from threadkeep.records import Document, Passage
 from threadkeep.settings import load_settings
 

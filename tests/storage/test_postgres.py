@@ -12,9 +12,9 @@ from langgraph.types import Command, interrupt
 from servers import free_port
 
 from threadkeep import Memory, ThreadkeepError, ThreadkeepStore, build_graph
-from threadkeep.storage import postgres as adapter
 from threadkeep.storage import upkeep
 from threadkeep.storage.opening import open_database
+from threadkeep.storage.postgres import database as adapter
 
 CONFIG = {"configurable": {"thread_id": "t", "user_id": "u"}}
 AWKWARD = "a\0b \uffff0 \uffff1 \uffff 100% ? %s \\u0000"

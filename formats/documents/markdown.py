@@ -1,0 +1,31 @@
+"""Markdown, kept as it was written and divided at its headings."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from markdown_it import MarkdownIt
+
+from threadkeep.formats.documents.plain_text import decode
+from threadkeep.records import Passage
+
+_FRONT_MATTER = re.compile(r"---\n\w+:.*?\n---\n", re.DOTALL)  # its last line would make it a heading
+_BLOCKS = MarkdownIt().disable("inline")
+_INLINE = MarkdownIt()
+
+
+def sections(data: bytes) -> Iterator[Passage]:
+    text = decode(data)
+    lines = text.split("\n")
+    start, place = 0, None
+    body_start = front[0].count("\n") if (front := _FRONT_MATTER.match(text)) else 0
+    for token, content in pairwise(_BLOCKS.parse(text)):
+        if token.type == "heading_open" and token.level == 0 and token.map and token.map[0] >= body_start:
+            yield Passage("\n".join(lines[start : token.map[0]]), place)
+            start, place = token.map[0], _without_markup(content.content)
+    yield Passage("\n".join(lines[start:]), place)
+
+
+def _without_markup(heading: str) -> str:
+    parts = _INLINE.parseInline(heading)[0].children or []
+    return "".join(" " if part.type == "softbreak" else part.content for part in parts if part.type != "html_inline")

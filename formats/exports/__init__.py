@@ -1,0 +1,1 @@
+"""Exports of conversations, one file a format."""

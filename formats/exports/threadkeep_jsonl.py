@@ -1,0 +1,134 @@
+"""Our own export: JSON Lines, with a header, one entry a line, and a closing line that counts them."""
+
+import json
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from threadkeep.errors import FormatError
+from threadkeep.formats.exports.atomic import replacing
+from threadkeep.formats.exports.json_values import Values
+from threadkeep.formats.exports.shapes import FreeValue, OptionalTime, Shape, Time, checked
+from threadkeep.records import Message, Statement
+from threadkeep.transfer import Claim, Entry, LastSeen, Preference, ThreadTitle
+
+NAME = "threadkeep"
+VERSION = 1
+
+_LINE_BREAKS = {mark: f"\\u{mark:04x}" for mark in (0x85, 0x2028, 0x2029)}  # to many editors, and to splitlines()
+
+
+class _Header(Shape):
+    version: int
+
+
+class _Line(Shape):
+    type: Literal["message", "preference", "claim", "thread", "last_seen", "end"]
+
+
+class _Message(Shape):
+    id: str
+    thread: str
+    at: Time
+    role: Literal["user", "assistant", "system", "tool", "document", "summary", "setting"]
+    speaker: str | None = None
+    text: str
+    details: dict[str, FreeValue] = Field(default_factory=dict)
+
+
+class _Preference(Shape):
+    key: str
+    value: FreeValue
+    at: OptionalTime = None
+
+
+class _Claim(Shape):
+    source: str
+    origin: str
+    subject: str
+    relation: str
+    value: str
+    holds: bool
+
+
+class _Thread(Shape):
+    thread: str
+    title: str
+
+
+class _LastSeen(Shape):
+    at: Time
+
+
+class _End(Shape):
+    entries: int
+
+
+def recognises(first: dict[str, Any]) -> bool:
+    return first.get("format") == NAME
+
+
+def read(values: Values, modified: datetime) -> Iterator[Entry]:
+    line, value = next(values)
+    if (version := checked(_Header, value, f"line {line}").version) > VERSION:
+        raise FormatError(f"line {line}: it is of version {version}, so it needs a newer Threadkeep")
+    for count, (line, value) in enumerate(values):
+        place = f"line {line}"
+        if (kind := checked(_Line, value, place).type) != "end":
+            yield _entry(kind, value, place)
+            continue
+        if (stated := checked(_End, value, place).entries) != count:
+            raise FormatError(f"{place}: the closing line counts {stated} entries, but the file has {count}")
+        if more := next(values, None):
+            raise FormatError(f"line {more[0]}: more follows the closing line")
+        return
+    raise FormatError(f"line {line}: the file ends too early, without its closing line")
+
+
+def write_entries(path: Path, entries: Iterable[Entry]) -> int:
+    """Returns how many were written."""
+    count = 0
+    with replacing(path) as file:
+        file.write(_line({"format": NAME, "version": VERSION}))
+        for entry in entries:
+            file.write(_line(_fields(entry)))
+            count += 1
+        file.write(_line({"type": "end", "entries": count}))
+    return count
+
+
+def _entry(kind: str, value: object, place: str) -> Entry:
+    match kind:
+        case "message":
+            return Message(**vars(checked(_Message, value, place)))
+        case "preference":
+            return Preference(**vars(checked(_Preference, value, place)))
+        case "claim":
+            claim = checked(_Claim, value, place)
+            return Claim(claim.source, Statement(claim.subject, claim.relation, claim.value, claim.holds), claim.origin)
+        case "thread":
+            return ThreadTitle(**vars(checked(_Thread, value, place)))
+        case _:
+            return LastSeen(checked(_LastSeen, value, place).at)
+
+
+def _fields(entry: Entry) -> dict[str, Any]:
+    match entry:
+        case Message():
+            fields = {name: getattr(entry, name) for name in _Message.model_fields} | {"details": dict(entry.details)}
+            return {"type": "message"} | {name: value for name, value in fields.items() if value not in (None, {})}
+        case Preference():
+            return {"type": "preference", **vars(entry)}
+        case Claim():
+            return {"type": "claim", "source": entry.source, "origin": entry.origin, **vars(entry.statement)}
+        case ThreadTitle():
+            return {"type": "thread", **vars(entry)}
+        case LastSeen():
+            return {"type": "last_seen", **vars(entry)}
+
+
+def _line(fields: dict[str, Any]) -> str:
+    return json.dumps(fields, ensure_ascii=False, default=datetime.isoformat).translate(_LINE_BREAKS) + "\n"

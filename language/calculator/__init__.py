@@ -1,0 +1,1 @@
+"""From a sum in words to its exact value."""

@@ -1,0 +1,109 @@
+"""The value of a statement: where it ends, and whether it can be what its relation needs."""
+
+import re
+from functools import cache
+from itertools import takewhile
+
+from threadkeep.language.catalog import languages
+from threadkeep.language.facts.relations import PEOPLE_AND_PETS
+from threadkeep.language.phrases import phrases, vocabulary, word_set
+from threadkeep.language.spelling import plain, tokens
+from threadkeep.language.words import is_han
+
+LISTED = frozenset({"likes", "dislikes", "allergic_to", "favorite_topic"})  # "I like A, B and C"
+_MOST_WORDS = 6
+_MOST_WORDS_OF = {"name": 4, "employer": 9, "thing": 8}
+_MOST_CHARACTERS = 12  # in a script without spaces
+_TRAILING_SYMBOLS = re.compile(r"(?<=[\w+#])[^\w+#]+$")
+_QUOTES = " \"'“”„‘’«»「」《》*"
+_KINDS = {"lives_in": "place", "from": "place", "works_at": "employer", "works_as": "job", "has": "possession"}
+
+
+def read_values(written: str, relation: str, language: str, *, guessed: bool = False) -> list[str]:
+    """The values that `written` begins with. A `guessed` one counts only if it is written like a name."""
+    if relation == "summary_length":
+        return list(filter(None, [vocabulary(language, "statements", "length").meaning(plain(written))]))
+    if relation in ("age", "birthday") or relation.startswith("pref:"):
+        return list(filter(None, [written.strip(_QUOTES)]))
+    is_name = relation == "name" or relation in PEOPLE_AND_PETS
+    kind = "name" if is_name else _KINDS.get(relation, "thing")
+    written = _cut(written, "value_end", language)
+    if kind != "thing":
+        written = _cut_outside_names(written, language, joins=kind in ("employer", "place"))
+    items = _items(written, language) if relation in LISTED else [written]
+    values = (_TRAILING_SYMBOLS.sub("", item).strip(_QUOTES) for item in items)
+    if is_name:
+        values = (_name_in(value, language, guessed=guessed) for value in values)
+    # What follows a doubtful item is doubtful too.
+    return list(takewhile(lambda value: _fits(value, kind, language, guessed=guessed), values))
+
+
+def leading_name(written: str, language: str) -> str:
+    """The capitalised words at the start, with any "van" or "da" between them."""
+    particles = word_set(language, "statements", "name_particles")
+    words = list(takewhile(lambda word: word[:1].isupper() or word in particles, written.split()))
+    words = list(takewhile(lambda word: word != "I" and not word.startswith(("I'", "I’")), words))
+    while words and words[-1] in particles:
+        words.pop()
+    return " ".join(words)
+
+
+def _cut(written: str, name: str, language: str) -> str:
+    end = phrases(language, "statements", name).within(plain(written))
+    return written[: end.start] if end else written
+
+
+def _cut_outside_names(written: str, language: str, *, joins: bool) -> str:
+    """Up to the first "and", "for" or the like, unless it stands inside a name: "Marks and Spencer"."""
+    ends = list(phrases(language, "statements", "short_value_end").each(plain(written)))
+    joiners = word_set(language, "statements", "name_joiners") if joins else ()
+    for end, stop in zip(ends, [*(end.start for end in ends[1:]), None], strict=False):
+        before, after = written[: end.start].rpartition(" ")[2], " ".join(written[end.end : stop].split())
+        inside = before[:1].isupper() and after and after == leading_name(after, language)
+        if not (inside and end.text[end.start : end.end].strip() in joiners):
+            return written[: end.start]
+    return written
+
+
+def _items(written: str, language: str) -> list[str]:
+    """The "and" of "a safe and quiet place" parts no list."""
+    items = phrases(language, "statements", "list_break").split(plain(written), written)
+    unfinished = phrases(language, "statements", "unfinished")
+    return [written] if any(unfinished.within(plain(item)) for item in items[:-1]) else items
+
+
+def is_given_name(value: str) -> bool:
+    """Whether it begins with a common first name, which needs no capital to be taken for one."""
+    return plain(value).partition(" ")[0] in _given_names()
+
+
+@cache
+def _given_names() -> frozenset[str]:
+    return frozenset(name for language in languages() for name in word_set(language, "names", "given"))
+
+
+def _name_in(value: str, language: str, *, guessed: bool) -> str:
+    capitalised = leading_name(value, language)
+    if guessed and not is_han(value) and not (" " not in value and is_given_name(value)):
+        return value if value == capitalised and not value.isupper() else ""
+    return capitalised or value
+
+
+def _fits(value: str, kind: str, language: str, *, guessed: bool) -> bool:
+    simple = plain(value)
+    most_words = _MOST_WORDS_OF.get(kind, _MOST_WORDS)
+    if not any(map(str.isalpha, value)) or value.count(" ") >= most_words or len(value) > 80:
+        return False
+    if sum(map(is_han, value)) > _MOST_CHARACTERS:
+        return False
+    if any(phrases(language, "statements", name).within(simple) for name in ("not_a_value", "unfinished")):
+        return False
+    if phrases(language, "statements", f"not_a_{kind}").starting(simple):
+        return False
+    has_capital = value != value.lower() or is_han(value)
+    if guessed and kind == "name":
+        describes = phrases(language, "statements", "describes").starting(simple) and not is_given_name(value)
+        return not describes and simple not in word_set(language, "words", "stop")
+    if kind == "name":
+        return has_capital or word_set(language, "words", "stop").isdisjoint(tokens(simple))
+    return has_capital or not (guessed or phrases(language, "statements", "points_at").starting(simple))

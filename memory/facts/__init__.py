@@ -1,0 +1,1 @@
+"""Facts and preferences, worked out from the archive."""

@@ -1,0 +1,84 @@
+"""Preferences are facts. One that is set directly goes into the archive as a message of the role "setting"."""
+
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from threadkeep import limits
+from threadkeep.errors import InputError
+from threadkeep.language.facts.relations import spell_length, summary_length
+from threadkeep.memory.archive import Archive
+from threadkeep.memory.facts.knowledge import Knowledge
+from threadkeep.memory.inputs import checked_json, checked_name, checked_text, new_id, now
+from threadkeep.records import USER, Fact, Message, Statement
+from threadkeep.storage.moments import time_at
+from threadkeep.storage.users import User
+
+THREAD = "threadkeep:settings"
+DEFAULT_LENGTH = "medium"
+
+
+def checked_length(value: object) -> str:
+    if (length := summary_length(str(value))) is None:
+        raise InputError(f"A summary's length must be short, medium or long, not {value!r:.60}.")
+    return length
+
+
+def setting(key: str, value: Any) -> Message:
+    """The message that sets a preference, or with None unsets it."""
+    key = checked_name(key, "A preference's key")
+    if key == "favorite_topics":
+        value = value.replace("，", ",").replace("、", ",").split(",") if isinstance(value, str) else value or []
+        if not isinstance(value, list | tuple) or not all(isinstance(topic, str) for topic in value):
+            raise InputError("favorite_topics must be a list of texts.")
+        value = [topic.strip() for topic in value if topic.strip()]
+    elif value is None:
+        return _message(f"{key} unset", {"key": key, "unset": True}, new_id(), now())
+    elif key == "summary_length":
+        checked_length(value)
+    return setting_as_given(key, value, new_id(), now())
+
+
+def setting_as_given(key: str, value: Any, message_id: str, at: datetime, **details: Any) -> Message:
+    text = f"{key} = {checked_json(value, f'The preference {key}', limits.MESSAGE_CHARS)}"
+    return _message(text, {"key": key, "value": value, **details}, message_id, at)
+
+
+def correction(fact: Fact, value: str) -> Message:
+    """The message that ends a fact and states it with another value."""
+    value = checked_text(value, "The new value", limits.NAME_CHARS).strip()
+    if fact.relation == "summary_length":
+        value = checked_length(value)
+    # It names the old fact by its ID, so that forgetting the old fact leaves none of its words here.
+    details = {"statement": asdict(Statement(fact.subject, fact.relation, value)), "ends": fact.id}
+    return _message(f"{fact.relation} = {value}", details, new_id(), max(now(), fact.since))
+
+
+def _message(text: str, details: dict[str, Any], message_id: str, at: datetime) -> Message:
+    return Message(id=message_id, text=text, role="setting", speaker=None, thread=THREAD, at=at, details=details)
+
+
+def preferred_length(known: Knowledge) -> str:
+    lengths = [summary_length(fact.value) for fact in known.of(USER, "summary_length")]
+    return lengths[-1] or DEFAULT_LENGTH if lengths else DEFAULT_LENGTH
+
+
+def current(archive: Archive, user: User | None, as_spelled: bool = False) -> dict[str, Any]:
+    known = archive.knowledge(user)
+    found: dict[str, Any] = {
+        "summary_length": preferred_length(known),
+        "favorite_topics": [fact.value for fact in known.of(USER, "favorite_topic")],
+        "last_seen": time_at(user.last_seen).astimezone() if user and user.last_seen is not None else None,
+    }
+    if user is None:
+        return found
+    own = [fact for fact in known.of(USER) if fact.relation.startswith("pref:")]
+    lengths = [fact for fact in known.ever if as_spelled and (fact.subject, fact.relation) == (USER, "summary_length")]
+    sources = archive.by_id(user, (source for fact in own + lengths for source in fact.sources))
+    given = {source: message.details["value"] for source, message in sources.items() if "key" in message.details}
+    for fact in own:  # a fact's value is text; the setting has it as it was given
+        found[fact.relation.removeprefix("pref:")] = given.get(fact.sources[-1], fact.value)
+    for fact in lengths:
+        for spelled in (given[source] for source in fact.sources if source in given):
+            found["summary_length"] = spell_length(preferred_length(known), str(spelled)) if fact.until else spelled
+    return found

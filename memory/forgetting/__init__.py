@@ -1,0 +1,1 @@
+"""Erasing messages with all that came from them."""

@@ -1,0 +1,205 @@
+"""Replies with no model: from facts, by quoting, or by saying plainly what is not known."""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any
+
+from threadkeep.language.catalog import DEFAULT_LANGUAGE, say
+from threadkeep.language.detect import detect_language
+from threadkeep.language.facts.clauses import asserted_clauses, prose_sentences
+from threadkeep.language.facts.kin import is_about_another, kin_named, opens_with_kin, same_kin
+from threadkeep.language.facts.relations import describe, is_single
+from threadkeep.language.facts.statements import find_statements
+from threadkeep.language.facts.support import adds_to_earlier, has_first_person, speaks_of_self
+from threadkeep.language.kinds import reword
+from threadkeep.language.names import asks_for_name, names_something
+from threadkeep.language.requests.commands import asks_for_writing, is_greeting
+from threadkeep.language.requests.questions import FactQuestion, find_fact_questions, is_question, only_asks
+from threadkeep.language.summaries import best_excerpt
+from threadkeep.memory.archive import Archive
+from threadkeep.memory.facts.knowledge import Knowledge
+from threadkeep.memory.recall.recaller import Recalled
+from threadkeep.memory.recall.relevance import asks_only_when, relevant
+from threadkeep.memory.turn.prompt import source_of
+from threadkeep.models.embedding.embedder import Embedder
+from threadkeep.records import USER, Fact, Hit, Message, Statement
+
+_QUOTED_CHARS = 600
+_MOST_FACTS = 30
+_MOST_QUOTED = 5
+_MOST_REWORDED = 30
+_AS_SIMILAR = 0.1
+_HEADING_MARKS = re.compile(r"^#{1,6} +", re.MULTILINE)
+_ALSO_ASKED = {"works_at": "works_as", "works_as": "works_at", "likes": "favorite_topic"}
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    details: Mapping[str, Any] = field(default_factory=dict)
+    stock: bool = True  # our own phrases and quotations, which recall leaves out
+    to_command: bool = False
+
+
+def without_model(archive: Archive, name: str, text: str, language: str, best: str | None) -> Reply:
+    """`best` is what `best_answer` gave."""
+    user = archive.user(name)
+    known = archive.knowledge(user)
+    if facts := _facts_answering(known, text)[-_MOST_FACTS:]:
+        return Reply(_described(facts, language), {"quotes": [source for fact in facts for source in fact.sources]})
+    stated = [statement for statement in find_statements(text, known.entities) if statement.holds]
+    if any(statement.relation == "summary_length" for statement in stated):  # it is often put as a question
+        return Reply(say(language, "noted_facts", facts=_described(stated, language)))
+    if user and best and (found := archive.by_id(user, json.loads(best))):
+        quoted = sorted(found.values(), key=lambda message: (message.at, message.seq))
+        return Reply("\n".join(_quotation(message, text, language) for message in quoted), {"quotes": list(found)})
+    if is_greeting(text):
+        return Reply(say(language, "hello"))
+    if is_question(text):
+        return Reply(say(language, "needs_model" if asks_for_writing(text) else "nothing_known"))
+    if stated:
+        return Reply(say(language, "noted_facts", facts=_described(stated, language)))
+    return Reply(say(language, "needs_model" if asks_for_writing(text) else "noted"))
+
+
+def _facts_answering(known: Knowledge, text: str) -> list[Fact]:
+    return list(dict.fromkeys(fact for asked in find_fact_questions(text) for fact in facts_asked_for(known, asked)))
+
+
+def facts_asked_for(known: Knowledge, asked: FactQuestion) -> list[Fact]:
+    """`of` is a name, or a link of the user's such as "brother"."""
+    links = [link for kin in same_kin(asked.of) for link in known.of(USER, kin)] if asked.of else []
+    if links and asked.relation == "name":
+        return links
+    subjects = [link.value for link in links] or [asked.of or USER]
+    wanted = asked.relation, _ALSO_ASKED.get(str(asked.relation))
+    return [fact for who in subjects for fact in known.of(who) if asked.relation is None or fact.relation in wanted]
+
+
+def best_answer(
+    recalled: Recalled,
+    known: Knowledge,
+    question: str,
+    embedder: Embedder | None,
+    find: Callable[[str, int], Recalled] | None = None,
+) -> str | None:
+    """The IDs of the messages to quote, as a JSON list. `find` searches again, in other words than the question's."""
+    if _facts_answering(known, question):
+        return None
+    asked = next(reversed(find_fact_questions(question)), None)
+    language = recalled.result.question.language or DEFAULT_LANGUAGE
+
+    def usable(hit: Hit) -> bool:
+        if not (_quotable(hit, question) and _may_state(hit, asked, known)):
+            return False
+        return bool(hit.document) or not is_about_another(hit.text, question, language)
+
+    # What a relative does is near in meaning to what the user does, so there a shared word is needed.
+    own = has_first_person(question) and not kin_named(question, language)
+    pairs = [pair for pair in recalled.hits if any(pair[1].strengths) or not (own and opens_with_kin(pair[0].text))]
+    hits = relevant(replace(recalled, hits=[pair for pair in pairs if usable(pair[0])]), embedder)
+    hits = [hit for hit in hits if hit.role != "assistant"] or hits
+    if asks_only_when(recalled.result.question):
+        return _listed(hits)
+    if hits and hits[0].document:
+        return _listed(hits[:1])
+    hits = _with_fellows(_still_true(_as_good(hits, recalled), language), hits, known) if hits else []
+    if all(_outdated(hit, known) for hit in hits) and (reworded := reword(question, language)):
+        again = find(reworded.query(), _MOST_REWORDED) if find else recalled
+        fitting = [hit for hit, _ in again.hits if hit.role == "user" and reworded.fits(hit.text) and usable(hit)]
+        fitting = [hit for hit in fitting if _asserts(hit.text, language)]
+        hits = _with_fellows(_still_true(fitting, language), fitting, known) or hits
+    return _listed(hits)
+
+
+def _outdated(hit: Hit, known: Knowledge) -> bool:
+    stated = [fact for fact in known.ever if hit.id in fact.sources]
+    return bool(stated) and all(fact.until for fact in stated)
+
+
+def _listed(hits: Sequence[Hit]) -> str | None:
+    return json.dumps([hit.id for hit in hits[:_MOST_QUOTED]]) if hits else None
+
+
+def _as_good(hits: Sequence[Hit], recalled: Recalled) -> list[Hit]:
+    """The messages that fit about as well as the first."""
+    matches = {hit.id: match for hit, match in recalled.hits}
+    best = matches[hits[0].id]
+    return [
+        hit
+        for hit in hits
+        if not hit.document
+        and matches[hit.id].similarity >= best.similarity - _AS_SIMILAR
+        and sum(matches[hit.id].strengths) >= sum(best.strengths)
+    ]
+
+
+def _still_true(hits: Sequence[Hit], language: str) -> list[Hit]:
+    """The newest is more likely still true. If it says "also", so is the one before it."""
+    kept = []
+    for hit in sorted(hits, key=lambda hit: (hit.at, hit.seq), reverse=True):
+        kept.append(hit)
+        if not adds_to_earlier(hit.text, language):
+            break
+    return kept
+
+
+def _with_fellows(chosen: Sequence[Hit], fitting: Sequence[Hit], known: Knowledge) -> list[Hit]:
+    """A second liking holds beside the first, so if both fit the question, both answer it."""
+    lasting = {source: fact.relation for fact in known.now if not is_single(fact.relation) for source in fact.sources}
+    relations = {lasting[hit.id] for hit in chosen if hit.id in lasting}
+    kept: dict[str, Hit] = {}
+    for hit in [*chosen, *(hit for hit in fitting if lasting.get(hit.id) in relations)]:
+        kept.setdefault(hit.text, hit)
+    return list(kept.values())
+
+
+def _asserts(text: str, language: str) -> bool:
+    return any(any(asserted_clauses(sentence, language)) for sentence in prose_sentences(text[:2_000]))
+
+
+def _may_state(message: Message, asked: FactQuestion | None, known: Knowledge) -> bool:
+    """Where the rules found no fact about the user, what is quoted must not be someone else's, past or supposed."""
+    if asked is None or asked.of:
+        names = has_first_person(message.text) or names_something(message.text) or asks_for_name(message.text)
+        return asked is None or asked.relation != "name" or names
+    language = detect_language(message.text) or DEFAULT_LANGUAGE
+    read_otherwise = find_statements(message.text) or any(message.id in fact.sources for fact in known.ever)
+    own = message.role == "user" and speaks_of_self(message.text, language) and not opens_with_kin(message.text)
+    return asked.relation != "name" and own and _asserts(message.text, language) and not read_otherwise
+
+
+def _quotable(message: Message, question: str) -> bool:
+    if message.role in ("document", "summary"):
+        return True
+    request_to_us = message.details.get("command") and message.details.get("tool") != "echo"
+    return not (request_to_us or message.text == question or only_asks(message.text) or asks_for_writing(message.text))
+
+
+def _quotation(message: Message, question: str, language: str) -> str:
+    text, date = best_excerpt(message.text, question, _QUOTED_CHARS), f"{message.at:%Y-%m-%d}"
+    if message.document:
+        return say(language, "document_says", document=source_of(message), text=_without_heading(text, message))
+    if message.speaker and message.speaker not in ("user", "assistant"):
+        return say(language, "someone_said", speaker=message.speaker, date=date, text=text)
+    return say(language, "you_said" if message.role == "user" else "i_said", date=date, text=text)
+
+
+def _without_heading(text: str, passage: Message) -> str:
+    """The passage's heading is named beside it already."""
+    first, _, rest = _HEADING_MARKS.sub("", text).partition("\n")
+    is_named = passage.place and first.strip() and str(passage.place).endswith(first.strip())
+    return rest.strip() if is_named and rest.strip() else f"{first}\n{rest}".strip()
+
+
+def _described(facts: Sequence[Fact | Statement], language: str) -> str:
+    kinds = list(dict.fromkeys((fact.subject, fact.relation) for fact in facts))
+    ordered = sorted(facts, key=lambda fact: kinds.index((fact.subject, fact.relation)))
+    separator = say(language, "list_separator")
+    return " ".join(
+        describe(subject, relation, separator.join(fact.value for fact in same), language)
+        for (subject, relation), same in groupby(ordered, key=lambda fact: (fact.subject, fact.relation))
+    )

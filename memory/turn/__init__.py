@@ -1,0 +1,1 @@
+"""One turn. `turn.py` has its steps in order."""

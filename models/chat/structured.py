@@ -1,0 +1,43 @@
+"""Asks a model for JSON of a given schema, and reads what comes back."""
+
+import json
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from langchain_core.runnables import Runnable
+from langchain_core.utils.function_calling import convert_to_json_schema
+from pydantic import BaseModel, ValidationError
+
+from threadkeep.models.chat.clients import Client
+from threadkeep.models.chat.draft import Draft
+from threadkeep.models.chat.tool_calls import first_call
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+
+def instruction(schema: type[BaseModel]) -> str:
+    """Few servers show the model the schema that they hold it to."""
+    described = json.dumps(schema.model_json_schema(), ensure_ascii=False, separators=(",", ":"))
+    return f"Reply with one JSON object that fits this schema, and nothing else: {described}"
+
+
+def held_to(schema: type[BaseModel], client: Client) -> Runnable[Any, Any]:
+    if client.endpoint is None:
+        with suppress(NotImplementedError):
+            return client.model.with_structured_output(schema, include_raw=True).pick("raw")
+        return client.model
+    strict = {"name": schema.__name__, "strict": True, "schema": convert_to_json_schema(schema, strict=True)}
+    exact = {"type": "json_schema", "json_schema": strict}
+    if client.endpoint.is_groq:
+        return client.model.bind(response_format=exact if client.endpoint.is_gpt_oss else {"type": "json_object"})
+    # As an argument of its own it would switch on the SDK's parser, which raises on output that does not fit.
+    return client.model.bind(extra_body={"response_format": exact})
+
+
+def parse(draft: Draft, schema: type[Schema]) -> Schema | None:
+    text = draft.text
+    with suppress(ValidationError):
+        if draft.calls:
+            return schema.model_validate(first_call(draft.calls)[1])
+        return schema.model_validate_json(text[text.find("{") : text.rfind("}") + 1])  # without a code fence
+    return None
