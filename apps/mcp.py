@@ -19,7 +19,7 @@ from threadkeep.language.facts.relations import describe
 from threadkeep.language.summaries import best_excerpt
 from threadkeep.memory.api import Memory
 from threadkeep.memory.inputs import checked_name, checked_text
-from threadkeep.memory.turn.prompt import source_of
+from threadkeep.memory.prompt_text import source_of
 from threadkeep.records import Fact, Message
 
 THREAD = "threadkeep:mcp"

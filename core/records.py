@@ -1,11 +1,14 @@
 """The records that pass between the layers."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
+
+from threadkeep.details import Details
 
 USER = "user"  # the subject of facts about the user
+THREAD_END = ""  # as a new message's parent: whichever is last in its thread
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +21,14 @@ class Message:
     speaker: str | None
     thread: str
     at: datetime  # always with a zone
-    details: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    metadata: Mapping[str, Any] = field(default_factory=dict)  # the caller's own
+    details: Details = field(default_factory=Details, repr=False)
     seq: int = field(default=0, repr=False, compare=False)  # its number in the user's archive; 0 until stored
+    # Its place in its thread: see storage/branches.py. With neither position nor parent, its date decides.
+    position: int = field(default=0, repr=False, compare=False)
+    parent: str | None = field(default=None, repr=False, compare=False)
+    aside: bool = field(default=False, repr=False)  # an edit or a fork replaced it
+    removed: bool = field(default=False, repr=False)  # a caller took it out of the window
 
     @property
     def document(self) -> str | None:
@@ -34,6 +43,28 @@ class Message:
 @dataclass(frozen=True, kw_only=True)
 class Hit(Message):
     score: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Excerpt(Message):
+    """A message, and which parts of it a prompt holds."""
+
+    spans: tuple[tuple[int, int], ...]  # the start and end of each
+
+    @classmethod
+    def of(cls, message: Message, spans: Iterable[tuple[int, int]] | None = None) -> Self:
+        parts = ((0, len(message.text)),) if spans is None else tuple(spans)
+        return cls(**{part.name: getattr(message, part.name) for part in fields(Message)}, spans=parts)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.spans == ((0, len(self.text)),)
+
+    @property
+    def shown(self) -> str:
+        """The parts, with a mark at each cut."""
+        parts = " … ".join(self.text[start:end] for start, end in self.spans)
+        return "…" * (self.spans[0][0] > 0) + parts + "…" * (self.spans[-1][1] < len(self.text))
 
 
 @dataclass(frozen=True)
@@ -63,6 +94,15 @@ class Fact:
     since: datetime
     until: datetime | None
     sources: tuple[str, ...]  # message IDs
+
+
+@dataclass(frozen=True)
+class Context:
+    """The text that tells a model what is remembered, and exactly what is in it."""
+
+    text: str = ""
+    sources: tuple[Excerpt, ...] = ()
+    facts: tuple[Fact, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from threadkeep.errors import InputError
 DEFAULT_MODEL = "openai/gpt-oss-20b"
 DEFAULT_EMBEDDER = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_WINDOW = 6
+DEFAULT_PROMPT_TOKENS = 4_000
 DEFAULT_KEEP_CHECKPOINTS = 20
 
 

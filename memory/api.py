@@ -13,13 +13,14 @@ from threadkeep.memory.facts import preferences
 from threadkeep.memory.facts.extraction import Extractor
 from threadkeep.memory.forgetting import erasing
 from threadkeep.memory.inputs import checked_messages, checked_name, checked_text, checked_time
+from threadkeep.memory.recall.context import Need, gather
 from threadkeep.memory.recall.embedding import Progress
 from threadkeep.memory.recall.filters import Filters
 from threadkeep.memory.recall.recaller import MOST_EMBEDDED_AT_ONCE, Recaller
 from threadkeep.memory.turn.turns import OWN_USER
 from threadkeep.models.embedding.embedder import Embeddings, open_embedder
-from threadkeep.records import Document, Erasure, Fact, Hit, Message, Summary, Thread
-from threadkeep.settings import load_settings, whole_number
+from threadkeep.records import Context, Document, Erasure, Fact, Hit, Message, Summary, Thread
+from threadkeep.settings import DEFAULT_PROMPT_TOKENS, load_settings, whole_number
 from threadkeep.storage import threads, users
 from threadkeep.storage.moments import moment_of
 from threadkeep.storage.opening import open_database
@@ -81,6 +82,16 @@ class Memory:
             return []
         checked_text(query, "The query", limits.QUERY_CHARS)
         return [hit for hit, _ in self._recaller.find(found, query, k, filters).hits] if found and k else []
+
+    def context(self, user: str, query: str, thread: str | None = None, tokens: int = DEFAULT_PROMPT_TOKENS) -> Context:
+        """The text for a model's prompt, of at most `tokens`, with the messages and facts that are in it."""
+        need = Need(
+            checked_text(query, "The query", limits.QUERY_CHARS),
+            whole_number(tokens, "tokens", least=0),
+            None if thread is None else checked_name(thread, "thread"),
+        )
+        found = self._archive.user(_user_id(user))
+        return gather(self._archive, self._recaller, found, need) if found else Context()
 
     def history(self, user: str, thread: str | None = None, *, last: int | None = None) -> list[Message]:
         """What was said, oldest first."""

@@ -2,24 +2,19 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from threadkeep.memory.deriving import derive, statements_in
 from threadkeep.memory.facts.knowledge import Knowledge, entities_in, work_out
-from threadkeep.records import USER, Message, Statement
-from threadkeep.storage import messages, statements, threads, users
+from threadkeep.records import THREAD_END, USER, Message, Statement
+from threadkeep.storage import branches, messages, statements, threads, users
 from threadkeep.storage.database import Database, Session
+from threadkeep.storage.moments import moment_of
 from threadkeep.storage.users import User
 
 SAID = "user", "assistant", "system", "tool"
 _CACHED_USERS = 1_000
-
-
-@dataclass(frozen=True)
-class Appended:
-    messages: list[Message]
-    revisions: dict[str, int]  # of each thread that grew
 
 
 class Archive:
@@ -42,17 +37,18 @@ class Archive:
                 if message.id not in seen:
                     seen.add(message.id)
                     new.append(message)
-            return self.append(session, user, new).messages
+            return self.append(session, name, new)
 
-    def append(self, session: Session, user: User, new: Sequence[Message]) -> Appended:
-        """The caller has locked `user`, and knows that the IDs are new."""
-        numbered = [replace(message, seq=seq) for seq, message in enumerate(new, user.last_seq + 1)]
-        grown = {name: threads.touch(session, user.id, name) for name in dict.fromkeys(m.thread for m in new)}
-        stated = self.statements_by_rule(user, numbered, self.knowledge(user))
-        messages.insert(session, user.id, ((m.seq, grown[m.thread].id, m, derive(m)) for m in numbered))
+    def append(self, session: Session, name: str, new: Sequence[Message]) -> list[Message]:
+        """The caller knows that the IDs are new."""
+        user = users.lock_or_create(self.database, session, name)
+        grown = {thread: threads.touch(session, user.id, thread).id for thread in dict.fromkeys(m.thread for m in new)}
+        placed = list(_placed(session, user, new, grown))
+        stated = self.statements_by_rule(user, placed, self.knowledge(user))
+        messages.insert(session, user.id, ((m.seq, grown[m.thread], m, derive(m)) for m in placed))
         users.update(session, user.id, last_seq=user.last_seq + len(new))
         self.state(session, user, [(seq, statement, statements.BY_RULE) for seq, statement in stated])
-        return Appended(numbered, {name: thread.revision for name, thread in grown.items()})
+        return placed
 
     def state(self, session: Session, user: User, stated: Sequence[tuple[int, Statement, str]]) -> None:
         if stated:
@@ -105,6 +101,26 @@ class Archive:
     def by_id(self, user: User, ids: Iterable[str]) -> dict[str, Message]:
         with self.database.read() as session:
             return messages.by_id(session, user.id, ids)
+
+
+def _placed(session: Session, user: User, new: Sequence[Message], thread_ids: Mapping[str, int]) -> Iterator[Message]:
+    """The messages with their numbers and positions. A parent gives the order; without one, the date does."""
+    ends = {thread: end for thread, thread_id in thread_ids.items() if (end := branches.end(session, thread_id))}
+    parents = messages.by_id(session, user.id, {message.parent for message in new if message.parent})
+    positions: dict[str | None, int] = {parent.id: parent.position for parent in parents.values()}
+    for seq, message in enumerate(new, user.last_seq + 1):
+        position = moment = moment_of(message.at)
+        last_position, last_moment = ends.get(message.thread, (moment, moment))
+        if message.position:
+            position = message.position
+        elif message.parent in positions:
+            position = max(moment, positions[message.parent])
+        elif message.parent == THREAD_END or moment >= last_moment:
+            position = max(moment, last_position)
+        positions[message.id] = position
+        if position >= last_position and not message.aside:
+            ends[message.thread] = position, moment
+        yield replace(message, seq=seq, position=position, parent=message.parent if message.aside else None)
 
 
 def own_names(user: User, known: Knowledge) -> set[str]:

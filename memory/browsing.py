@@ -5,7 +5,7 @@ from typing import Literal
 
 from threadkeep.memory.archive import Archive
 from threadkeep.records import Message
-from threadkeep.storage import browsing, messages, threads
+from threadkeep.storage import messages, threads
 from threadkeep.storage.users import User
 
 Side = Literal["before", "after", "around"]
@@ -24,19 +24,19 @@ def page(archive: Archive, user: User, thread: str, side: Side, mark_id: str | N
         if (found := threads.find(session, user.id, thread)) is None:
             return None
         if mark_id is None and side == "after":
-            newer = browsing.first(session, found.id, count + 1)
+            newer = messages.following(session, found.id, None, count + 1)
             return Page(newer[:count], False, len(newer) > count)
         if mark_id is None:
             older = messages.in_thread(session, found.id, count + 1)
             return Page(older[-count:], len(older) > count, False)
         mark = messages.by_id(session, user.id, [mark_id]).get(mark_id)
-        if mark is None or mark.thread != thread:
+        if mark is None or mark.thread != thread or mark.aside:
             return None
         back = {"before": count, "around": count // 2, "after": 0}[side]
         middle = [mark] if side == "around" else []
         ahead = count - back - len(middle)
-        older = browsing.before(session, found.id, mark, back + 1)
-        newer = browsing.after(session, found.id, mark, ahead + 1)
+        older = messages.preceding(session, found.id, mark, back + 1)
+        newer = messages.following(session, found.id, mark, ahead + 1)
     return Page(
         [*older[max(0, len(older) - back) :], *middle, *newer[:ahead]],
         earlier=side == "after" or len(older) > back,
@@ -48,9 +48,9 @@ def window_before(archive: Archive, user: User, question: Message, count: int) -
     """The dialogue that led up to a question."""
     with archive.database.read() as session:
         found = threads.find(session, user.id, question.thread)
-        return browsing.before(session, found.id, question, count, dialogue_only=True) if found else []
+        return messages.dialogue(session, found.id, count, question) if found else []
 
 
 def speakers(archive: Archive, user: User) -> list[str]:
     with archive.database.read() as session:
-        return browsing.speakers(session, user.id)
+        return messages.speakers(session, user.id)

@@ -50,7 +50,7 @@ def learn(archive: Archive, name: str, document: Document) -> int:
                 summaries = messages.with_roles(session, user.id, ["summary"])
                 archive.remove(session, user, old + [m for m in summaries if m.details.get("summarizes") == thread])
                 users.note_rewrite(session, user.id)
-            archive.append(session, user, new)
+            archive.append(session, name, new)
             threads.set_title(session, user.id, thread, source)
     return len(new)
 

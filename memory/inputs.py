@@ -9,7 +9,7 @@ from uuid import UUID
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.records import Message
+from threadkeep.records import THREAD_END, Message
 
 DEFAULT_THREAD = "threadkeep:notes"
 _ROLES = {
@@ -99,4 +99,5 @@ def _message(fields: Mapping[str, Any], what: str, default_time: datetime) -> Me
         speaker=speaker,
         thread=checked_name(given.get("thread", DEFAULT_THREAD), f"{what}'s thread"),
         at=checked_time(given["at"], f"{what}'s at") if "at" in given else default_time,
+        parent=None if "at" in given else THREAD_END,
     )

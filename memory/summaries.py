@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from threadkeep.details import Details
 from threadkeep.errors import ModelError
 from threadkeep.language.catalog import say
 from threadkeep.language.summaries import sentences, summarize_extractively
@@ -95,7 +96,7 @@ def _with_points(summary: Summary) -> str:
 
 def keep(archive: Archive, user: User, source: Message, summary: Summary) -> None:
     """Store the summary of the thread that ends in `source`, in place of an earlier one."""
-    details = {"summarizes": source.thread, "key_points": summary.key_points, "topics": summary.topics}
+    details = Details(summarizes=source.thread, key_points=list(summary.key_points), topics=list(summary.topics))
     if source.document:
         details |= {"document": source.document, "place": "summary"}
     text = _with_points(summary)
@@ -106,4 +107,4 @@ def keep(archive: Archive, user: User, source: Message, summary: Summary) -> Non
             return  # its source may have been forgotten while the model wrote
         earlier = messages.with_roles(session, user.id, ["summary"])
         archive.remove(session, locked, [m for m in earlier if m.details.get("summarizes") == source.thread])
-        archive.append(session, locked, [replace(kept, at=max(kept.at, source.at))])
+        archive.append(session, user.name, [replace(kept, at=max(kept.at, source.at))])

@@ -1,38 +1,56 @@
 """A user's memory as a stream of entries, out and in."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 from hashlib import blake2b
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from threadkeep import limits
+from threadkeep.details import Details
 from threadkeep.errors import FormatError, InputError
+from threadkeep.memory.api import Memory
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.deriving import statements_in
 from threadkeep.memory.facts import preferences
 from threadkeep.memory.inputs import checked_json, checked_name, checked_text, checked_time
+from threadkeep.memory.recall.embedding import Progress
 from threadkeep.records import Message
 from threadkeep.storage import messages, statements, threads, users
 from threadkeep.storage.moments import moment_of, time_at
-from threadkeep.storage.users import User
 from threadkeep.transfer import Claim, Entry, Export, LastSeen, Preference, ThreadTitle
 
 _BATCH = 1_000
 _BATCH_CHARS = 4_000_000
 _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)  # an undated preference must not override a dated one
-_TEXTS, _LISTS_OF_IDS = ("answers", "summarizes", "document", "place"), ("quotes", "forgets", "recalled", "facts")
 
 
-def entries(archive: Archive, user: User) -> Iterator[Entry]:
+def is_database(memory: Memory, path: Path) -> bool:
+    return str(path.resolve()).removesuffix("-wal").removesuffix("-shm") == memory._archive.database.name
+
+
+def latest(memory: Memory, name: str, count: int) -> tuple[dict[str, Any], list[Message]]:
+    """The preferences as they were spelled, and the last messages."""
+    archive, user = memory._archive, memory._user(name)
+    return preferences.current(archive, user, as_spelled=True), archive.last_said(user, count) if user else []
+
+
+def entries(memory: Memory, name: str) -> Iterator[Entry]:
+    archive, user = memory._archive, memory._user(name)
+    if user is None:
+        return
     exported: set[str] = set()
     for page in messages.pages(archive.database, user.id):
         exported.update(message.id for message in page)
-        yield from page
+        yield from (replace(m, position=0) if m.position == moment_of(m.at) else m for m in page)
     with archive.database.read() as session:
-        stated, titles = statements.in_order(session, user.id), threads.titles(session, user.id)
+        stated, titles = statements.in_order(session, user.id, set_aside_too=True), threads.titles(session, user.id)
     for sourced in stated:
         if sourced.origin != statements.BY_RULE and sourced.source in exported:
             yield Claim(sourced.source, sourced.statement, sourced.origin)
@@ -41,16 +59,19 @@ def entries(archive: Archive, user: User) -> Iterator[Entry]:
         yield LastSeen(time_at(user.last_seen))
 
 
-def restore(archive: Archive, name: str, export: Export) -> int:
+def restore(memory: Memory, name: str, export: Export, progress: Progress | None = None) -> int:
     """Read the whole file once before storing, so a broken one changes nothing. Returns how many messages are new."""
     for number, entry in enumerate(export.entries(), 1):
         try:
             _check(_as_message(entry) if isinstance(entry, Preference) else entry)
         except InputError as error:
             raise FormatError(f"Entry {number:,} of the file cannot be stored. {error}") from None
+    archive = memory._archive
     stream = _unseen(archive, name, export) if export.format == "agent-memory" else export.entries()
     # In batches, so that chats go on meanwhile. An import that is cut short is finished by running it again.
-    return sum(_store(archive, name, batch) for batch in _batches(stream))
+    new = sum(_store(archive, name, batch) for batch in _batches(stream))
+    memory._embed(name, new, progress)
+    return new
 
 
 def _check(entry: Entry) -> None:
@@ -60,6 +81,7 @@ def _check(entry: Entry) -> None:
         checked_text(entry.text if entry.text.strip() else "-", "Its text", limits.STORED_TEXT_CHARS)  # it may be empty
         checked_time(entry.at, "Its time")
         checked_json(dict(entry.details), "Its details")
+        checked_json(dict(entry.metadata), "Its metadata")
         if not _as_we_write(entry.details):
             raise InputError("Its details are not as Threadkeep writes them.")
         try:
@@ -68,15 +90,17 @@ def _check(entry: Entry) -> None:
             raise InputError("It is a setting without a key and a value.") from None
 
 
-def _as_we_write(details: Mapping[str, Any]) -> bool:
-    if not isinstance(why := details.get("why", {}), dict):
+def _as_we_write(details: Details) -> bool:
+    try:
+        _details_checker().validate_python(details, strict=True)
+    except ValueError:
         return False
-    lists = [part.get(key, []) for part in (details, why) for key in _LISTS_OF_IDS]
-    return (
-        all(isinstance(ids, list) and all(isinstance(item, str) for item in ids) for ids in lists)
-        and all(isinstance(details.get(key), str | None) for key in _TEXTS)
-        and isinstance(why.get("window", 0), int)
-    )
+    return True
+
+
+@cache
+def _details_checker() -> TypeAdapter[Details]:
+    return TypeAdapter(Details)
 
 
 def _as_message(preference: Preference) -> Message:
@@ -120,7 +144,7 @@ def _store(archive: Archive, name: str, batch: list[Entry]) -> int:
         added = archive.add(name, [entry for entry in batch if isinstance(entry, Message)])
         user = users.lock_or_create(archive.database, session, name)
         if claims := [entry for entry in batch if isinstance(entry, Claim)]:
-            held = {(sourced.source, sourced.statement) for sourced in statements.in_order(session, user.id)}
+            held = {(sourced.source, sourced.statement) for sourced in statements.in_order(session, user.id, True)}
             sources = archive.by_id(user, (claim.source for claim in claims))
             new = [claim for claim in claims if claim.source in sources and (claim.source, claim.statement) not in held]
             archive.state(session, user, [(sources[c.source].seq, c.statement, c.origin) for c in new])

@@ -57,11 +57,11 @@ def _with_details(said: list[Message], turn: Turn) -> list[Message]:
     if "question" not in turn or not said or said[-1].role != "assistant":
         return said
     tool = {"tool": turn["tool"]} if "tool" in turn else {}
-    of_question: dict[str, Any] = {"command": True, **tool} if turn.get("command") else {}
+    of_question: Any = {"command": True, **tool} if turn.get("command") else {}
     why = {name: value for name, value in turn["why"].items() if value} | {
         "ms": round((time.time() - turn["began"]) * 1e3)
     }
-    of_reply = {"answers": turn["question"], "why": why, **tool, **turn.get("details", {})}
+    of_reply: Any = {"answers": turn["question"], "why": why, **tool, **turn.get("details", {})}
     if tool.get("tool") == "echo" or "problem" in turn:
         of_reply["stock"] = True
     earlier = [replace(m, details=of_question) if m.id == turn["question"] else m for m in said[:-1]]

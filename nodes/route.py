@@ -11,6 +11,7 @@ from threadkeep.language.catalog import say
 from threadkeep.language.requests.commands import EchoRequest, ForgetRequest, SummaryRequest
 from threadkeep.language.requests.plain import plain_request
 from threadkeep.memory.offline import answers
+from threadkeep.memory.recall.context import Need
 from threadkeep.memory.turn import commands, prompt, turns
 from threadkeep.models.chat.model import Answer
 from threadkeep.nodes import window
@@ -75,7 +76,9 @@ def _by_rule(state: State, run: Run) -> Update | None:
     name, _, argument = text.strip().partition(" ")
     if (tool := run.tools.get(name.removesuffix(":"))) and len(tool.args) == bool(argument):
         return _routed(turn, tool.name, dict.fromkeys(tool.args, argument.strip()), command=True)
-    return _answered(turn, answers.without_model(run.archive, run.user, text, language, turn.get("best")))
+    asked = [window.text_of(message) for message in state["messages"] if message.type == "human"][:-1]
+    need = Need(text, 0, run.thread, (), asked)
+    return _answered(turn, answers.without_model(run.archive, run.memory._recaller, run.user, need, language))
 
 
 def _by_model(state: State, run: Run, answer: Answer) -> Update:

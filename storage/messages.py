@@ -1,19 +1,23 @@
 """The archive's table."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from enum import IntFlag
 from typing import Any
 
+from threadkeep.details import Details
 from threadkeep.records import Message
 from threadkeep.storage.database import Database, Row, Session, run_for_each
 from threadkeep.storage.moments import moment_of, time_at, zone_of
 
 _PAGE = 2_000
 _FROM = "FROM messages JOIN threads ON threads.id = thread_id"
-_SELECT = f"SELECT messages.id, text, role, speaker, name, moment, zone, details, seq {_FROM}"
+_SELECT = f"""SELECT messages.id, text, role, speaker, name, moment, zone, details, metadata,
+                     seq, position, parent, aside, removed {_FROM}"""
 _OF_USER = f"{_SELECT} WHERE messages.user_id = ?"
+_ON_BRANCH = f"{_SELECT} WHERE thread_id = ? AND aside = 0"
+_ALL = 2**62
 
 
 class Trait(IntFlag):
@@ -37,11 +41,13 @@ def insert(session: Session, user_id: int, rows: Iterable[tuple[int, int, Messag
     """Each row is a message's number, its thread's ID, the message, and what is derived from it."""
     session.run_many(
         """INSERT INTO messages (user_id, seq, thread_id, id, role, speaker, text, moment, zone, details,
-                                 traits, first_day, last_day) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                                 metadata, position, parent, aside, removed, traits, first_day, last_day)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             (
                 *(user_id, seq, thread_id, message.id, message.role, message.speaker, message.text),
-                *(moment_of(message.at), zone_of(message.at), _json(message.details)),
+                *(moment_of(message.at), zone_of(message.at), _json(message.details), _json(message.metadata)),
+                *(message.position, message.parent, int(message.aside), int(message.removed)),
                 *(derived.traits, derived.first_day, derived.last_day),
             )
             for seq, thread_id, message, derived in rows
@@ -49,24 +55,31 @@ def insert(session: Session, user_id: int, rows: Iterable[tuple[int, int, Messag
     )
 
 
-def _json(details: Any) -> str | None:
-    return json.dumps(details, ensure_ascii=False, separators=(",", ":")) if details else None
+def _json(value: Mapping[str, Any]) -> str | None:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")) if value else None
 
 
 def _messages(rows: Iterable[Row]) -> list[Message]:
-    return [
-        Message(
-            id=message_id,
-            text=text,
-            role=role,
-            speaker=speaker,
-            thread=thread,
-            at=time_at(moment, zone),
-            details=json.loads(details) if details else {},
-            seq=seq,
-        )
-        for message_id, text, role, speaker, thread, moment, zone, details, seq in rows
-    ]
+    return [_message(*row) for row in rows]
+
+
+def _message(*row: Any) -> Message:
+    message_id, text, role, speaker, thread, moment, zone, details, metadata, seq, position, parent, *flags = row
+    return Message(
+        id=message_id,
+        text=text,
+        role=role,
+        speaker=speaker,
+        thread=thread,
+        at=time_at(moment, zone),
+        details=json.loads(details) if details else {},
+        metadata=json.loads(metadata) if metadata else {},
+        seq=seq,
+        position=position,
+        parent=parent,
+        aside=bool(flags[0]),
+        removed=bool(flags[1]),
+    )
 
 
 def by_id(session: Session, user_id: int, ids: Iterable[str]) -> dict[str, Message]:
@@ -80,21 +93,51 @@ def by_seq(session: Session, user_id: int, seqs: Iterable[int]) -> dict[int, Mes
 
 
 def with_roles(session: Session, user_id: int, roles: Collection[str], last: int | None = None) -> list[Message]:
-    return _last(session, f"{_OF_USER} AND role IN ({','.join('?' * len(roles))})", last, user_id, *roles)
+    sql = f"{_OF_USER} AND aside = 0 AND role IN ({','.join('?' * len(roles))})"
+    return _last(session, sql, last, user_id, *roles)
 
 
 def in_thread(session: Session, thread_id: int, last: int | None = None) -> list[Message]:
-    return _last(session, f"{_SELECT} WHERE thread_id = ?", last, thread_id)
+    return _last(session, _ON_BRANCH, last, thread_id)
 
 
-def dialogue(session: Session, thread_id: int, last: int) -> list[Message]:
-    return _last(session, f"{_SELECT} WHERE thread_id = ? AND role IN ('user', 'assistant')", last, thread_id)
+def dialogue(session: Session, thread_id: int, last: int, before: Message | None = None) -> list[Message]:
+    """What a window may hold: questions, replies, and the calls and results between them."""
+    sql = f"{_ON_BRANCH} AND removed = 0 AND role IN ('user', 'assistant', 'tool')"
+    if before is None:
+        return _last(session, sql, last, thread_id)
+    return _last(session, f"{sql} AND (position, seq) < (?, ?)", last, thread_id, before.position, before.seq)
+
+
+def system_messages(session: Session, thread_id: int) -> list[Message]:
+    return _last(session, f"{_ON_BRANCH} AND role = 'system' AND removed = 0", None, thread_id)
+
+
+def preceding(session: Session, thread_id: int, mark: Message, count: int) -> list[Message]:
+    return _last(session, f"{_ON_BRANCH} AND (position, seq) < (?, ?)", count, thread_id, mark.position, mark.seq)
+
+
+def following(session: Session, thread_id: int, mark: Message | None, count: int = _ALL) -> list[Message]:
+    """With no mark, from the thread's beginning."""
+    place = (mark.position, mark.seq) if mark else (-_ALL, 0)
+    sql = f"{_ON_BRANCH} AND (position, seq) > (?, ?) ORDER BY position, seq LIMIT ?"
+    return _messages(session.run(sql, thread_id, *place, count))
+
+
+def set_aside_in(session: Session, thread_id: int) -> list[Message]:
+    return _messages(session.run(f"{_SELECT} WHERE thread_id = ? AND aside = 1 ORDER BY seq", thread_id))
 
 
 def _last(session: Session, sql: str, count: int | None, *parameters: object) -> list[Message]:
-    """The last messages that `sql` selects, oldest first."""
-    rows = session.run(f"{sql} ORDER BY moment DESC, seq DESC LIMIT ?", *parameters, 2**62 if count is None else count)
+    """The last messages that `sql` selects, in order."""
+    rows = session.run(f"{sql} ORDER BY position DESC, seq DESC LIMIT ?", *parameters, _ALL if count is None else count)
     return _messages(reversed(rows))
+
+
+def speakers(session: Session, user_id: int) -> list[str]:
+    """Each name that a search's `speaker` can take."""
+    sql = "SELECT DISTINCT COALESCE(speaker, role) FROM messages WHERE user_id = ? AND aside = 0 AND role <> 'setting'"
+    return sorted(name for (name,) in session.run(sql, user_id))
 
 
 def after(session: Session, user_id: int, seq: int, count: int) -> list[Message]:
@@ -102,7 +145,7 @@ def after(session: Session, user_id: int, seq: int, count: int) -> list[Message]
 
 
 def pages(database: Database, user_id: int) -> Iterator[list[Message]]:
-    """All of a user's messages in the order they were stored, a few thousand at a time."""
+    """All of a user's messages, those set aside too, in the order they were stored, a few thousand at a time."""
     seq = 0
     while True:
         with database.read() as session:
@@ -123,7 +166,8 @@ def rows_to_index(session: Session, user_id: int, seq: int, last_seq: int, count
     return session.run(
         f"""SELECT seq, text, name, COALESCE(speaker, role), moment, zone, traits, first_day, last_day,
                    CASE WHEN role = 'document' THEN details END {_FROM}
-            WHERE messages.user_id = ? AND seq > ? AND seq <= ? AND {_has(Trait.SEARCHED)} ORDER BY seq LIMIT ?""",
+            WHERE messages.user_id = ? AND seq > ? AND seq <= ? AND aside = 0 AND {_has(Trait.SEARCHED)}
+            ORDER BY seq LIMIT ?""",
         *(user_id, seq, last_seq, count),
     )
 
@@ -135,6 +179,10 @@ def _has(trait: Trait) -> str:
 def set_derived(session: Session, user_id: int, rows: Iterable[tuple[int, Derived]]) -> None:
     sql = "UPDATE messages SET traits = ?, first_day = ?, last_day = ? WHERE user_id = ? AND seq = ?"
     session.run_many(sql, ((*astuple(derived), user_id, seq) for seq, derived in rows))
+
+
+def set_details(session: Session, user_id: int, seq: int, details: Details) -> None:
+    session.run("UPDATE messages SET details = ? WHERE user_id = ? AND seq = ?", _json(details), user_id, seq)
 
 
 def delete(session: Session, user_id: int, seqs: Sequence[int]) -> None:

@@ -88,7 +88,28 @@ def create_tables(database: Database, session: Session) -> None:
         session.run(statement)
 
 
-MIGRATIONS: list[Callable[[Database, Session], None]] = [create_tables]
+_BRANCHES_AND_METADATA = """
+ALTER TABLE messages ADD COLUMN position BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE messages ADD COLUMN parent TEXT;
+ALTER TABLE messages ADD COLUMN aside INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE messages ADD COLUMN removed INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE messages ADD COLUMN metadata TEXT;
+DROP INDEX messages_in_thread;
+UPDATE messages SET position = moment;
+CREATE INDEX messages_in_thread ON messages (thread_id, position, seq);
+CREATE INDEX system_messages ON messages (thread_id, position, seq) WHERE role = 'system';
+CREATE INDEX messages_aside ON messages (thread_id, parent) WHERE aside = 1;
+ALTER TABLE users ADD COLUMN erasures BIGINT NOT NULL DEFAULT 0;
+CREATE TABLE forgotten (owner TEXT NOT NULL, mark TEXT NOT NULL, moment BIGINT NOT NULL, PRIMARY KEY (owner, mark))
+"""
+
+
+def add_branches_and_metadata(database: Database, session: Session) -> None:
+    for statement in _BRANCHES_AND_METADATA.format(**database.column_types).split(";"):
+        session.run(statement)
+
+
+MIGRATIONS: list[Callable[[Database, Session], None]] = [create_tables, add_branches_and_metadata]
 
 
 def is_current(database: Database, version: int) -> bool:

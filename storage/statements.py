@@ -30,12 +30,13 @@ def insert(session: Session, user_id: int, rows: Iterable[tuple[int, Statement, 
     )
 
 
-def in_order(session: Session, user_id: int) -> list[Sourced]:
+def in_order(session: Session, user_id: int, set_aside_too: bool = False) -> list[Sourced]:
     """By the date of their message, not by when they were stored: an old import never overrides newer news."""
     rows = session.run(
         """SELECT subject, relation, value, holds, origin, messages.id, seq, moment, zone
-           FROM statements JOIN messages USING (user_id, seq) WHERE user_id = ? ORDER BY moment, seq, statements.id""",
-        user_id,
+           FROM statements JOIN messages USING (user_id, seq) WHERE user_id = ? AND aside <= ?
+           ORDER BY moment, position, seq, statements.id""",
+        *(user_id, int(set_aside_too)),
     )
     return [
         Sourced(Statement(subject, relation, value, bool(holds)), origin, source, seq, time_at(moment, zone))

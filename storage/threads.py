@@ -9,7 +9,7 @@ from threadkeep.storage.database import Session, run_for_each
 from threadkeep.storage.moments import time_at
 
 _TITLE_CHARS = 80
-_SAID = "FROM messages WHERE thread_id = threads.id AND role IN ('user', 'assistant')"
+_SAID = "FROM messages WHERE thread_id = threads.id AND aside = 0 AND role IN ('user', 'assistant')"
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ def touch(session: Session, user_id: int, name: str) -> ThreadRow:
 def conversations(session: Session, user_id: int) -> list[Thread]:
     """The threads in which something was said, the latest first."""
     rows = session.run(
-        f"""SELECT name, COALESCE(title, (SELECT substr(text, 1, 400) {_SAID} ORDER BY moment, seq LIMIT 1)),
-                   (SELECT count(*) {_SAID}), (SELECT moment {_SAID} ORDER BY moment DESC LIMIT 1), id
+        f"""SELECT name, COALESCE(title, (SELECT substr(text, 1, 400) {_SAID} ORDER BY position, seq LIMIT 1)),
+                   (SELECT count(*) {_SAID}), (SELECT moment {_SAID} ORDER BY position DESC, seq DESC LIMIT 1), id
             FROM threads WHERE user_id = ?""",
         user_id,
     )

@@ -7,7 +7,7 @@ from threadkeep.storage.database import Database, Row, Session
 from threadkeep.storage.messages import Trait
 
 _PAGE = 2_000
-_TABLES = "users", "threads", "thread_owners", "messages", "vectors", "statements", "items"
+_TABLES = "users", "threads", "thread_owners", "messages", "vectors", "statements", "items", "forgotten"
 _NO_MESSAGE = "NOT EXISTS (SELECT 1 FROM messages WHERE messages.user_id = t.user_id AND messages.seq = t.seq)"
 _STRAYS = {
     "vectors have no message": f"vectors t WHERE {_NO_MESSAGE}",

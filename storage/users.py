@@ -12,6 +12,7 @@ class User:
     name: str
     last_seq: int
     rewrites: int  # rises when anything is erased or rewritten, so a cache starts anew
+    erasures: int  # new whenever something is forgotten, so a checkpoint can tell that it is older
     facts_revision: int
     embedded_seq: int  # messages up to here have their vectors
     extracted_seq: int  # a model has read the messages up to here for facts
@@ -38,7 +39,7 @@ def lock(database: Database, session: Session, name: str) -> User | None:
 
 def lock_or_create(database: Database, session: Session, name: str) -> User:
     while (user := lock(database, session, name)) is None:
-        session.run("INSERT INTO users (name) VALUES (?) ON CONFLICT DO NOTHING", name)
+        session.run("INSERT INTO users (name, erasures) VALUES (?, ?) ON CONFLICT DO NOTHING", name, _unique())
     return user
 
 
@@ -49,7 +50,16 @@ def update(session: Session, user_id: int, **values: object) -> None:
 
 def note_new_facts(session: Session, user_id: int) -> None:
     # Random, so that facts cached inside a transaction that was then rolled back are never taken for current.
-    update(session, user_id, facts_revision=1 + secrets.randbits(52))
+    update(session, user_id, facts_revision=_unique())
+
+
+def note_erasure(session: Session, user_id: int) -> None:
+    update(session, user_id, erasures=_unique())
+    note_rewrite(session, user_id)
+
+
+def _unique() -> int:
+    return 1 + secrets.randbits(52)
 
 
 def note_rewrite(session: Session, user_id: int) -> None:

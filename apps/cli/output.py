@@ -16,6 +16,8 @@ from rich.text import Text
 
 from threadkeep.records import USER, Fact, Message
 
+_SHOWN = "id", "text", "role", "speaker", "thread", "at", "metadata", "score"
+
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
@@ -50,7 +52,7 @@ def as_json(value: Any) -> None:
 
 
 def record(message: Message) -> dict[str, Any]:
-    fields = {name: value for name, value in asdict(message).items() if name not in ("details", "seq")}
+    fields = {name: value for name, value in asdict(message).items() if name in _SHOWN}
     return fields | ({"document": message.document, "place": message.place} if message.document else {})
 
 
@@ -77,7 +79,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def show_messages(messages: Iterable[Message], with_thread: bool = False, most_chars: int | None = None) -> None:
-    from threadkeep.memory.turn.prompt import source_of
+    from threadkeep.memory.prompt_text import source_of
 
     for message in messages:
         where = f"  thread {message.thread}" if with_thread and not message.document else ""

@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from pydantic import ConfigDict, Field
 
+from threadkeep.details import Details
 from threadkeep.errors import FormatError
 from threadkeep.formats.exports.atomic import replacing
 from threadkeep.formats.exports.json_values import Values
@@ -20,7 +21,7 @@ NAME = THREAD = "agent-memory"
 KEPT_MESSAGES = 10
 OTHER_KEY_PREFIX = "agent_memory:"  # of preferences that hold the file's unknown top-level keys
 
-_AS_WRITTEN = "agent_memory"  # in a message's details: the keys that we would write otherwise, or not at all
+_AS_WRITTEN: Final = "agent_memory"  # in a message's details: the keys that we would write otherwise, or not at all
 _USER_SPELLINGS = ("user", "human", "benutzer", "nutzer", "usuário", "usuario", "utilizador", "用户")
 _TICK = timedelta(microseconds=1)
 
@@ -94,7 +95,7 @@ def _messages(history: list[Any], latest: datetime) -> Iterator[Message]:
         # Neither position nor zone is part of the ID: the file's window slides, and its owner may travel.
         identity = fingerprint(role, text, item.timestamp and item.timestamp.replace(tzinfo=None))
         said[identity] += 1
-        details: dict[str, Any] = {} if item.timestamp else {"undated": True}
+        details: Details = {} if item.timestamp else {"undated": True}
         ours = _fields(role, text, item.timestamp)
         if differing := {key: value for key, value in raw.items() if key not in ours or ours[key] != value}:
             details[_AS_WRITTEN] = differing

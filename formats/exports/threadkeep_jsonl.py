@@ -16,7 +16,7 @@ from threadkeep.records import Message, Statement
 from threadkeep.transfer import Claim, Entry, LastSeen, Preference, ThreadTitle
 
 NAME = "threadkeep"
-VERSION = 1
+VERSION = 2
 
 _LINE_BREAKS = {mark: f"\\u{mark:04x}" for mark in (0x85, 0x2028, 0x2029)}  # to many editors, and to splitlines()
 
@@ -37,6 +37,11 @@ class _Message(Shape):
     speaker: str | None = None
     text: str
     details: dict[str, FreeValue] = Field(default_factory=dict)
+    metadata: dict[str, FreeValue] = Field(default_factory=dict)
+    position: int = Field(0, gt=-(2**62), lt=2**62)
+    parent: str | None = None
+    aside: bool = False
+    removed: bool = False
 
 
 class _Preference(Shape):
@@ -118,8 +123,8 @@ def _entry(kind: str, value: object, place: str) -> Entry:
 def _fields(entry: Entry) -> dict[str, Any]:
     match entry:
         case Message():
-            fields = {name: getattr(entry, name) for name in _Message.model_fields} | {"details": dict(entry.details)}
-            return {"type": "message"} | {name: value for name, value in fields.items() if value not in (None, {})}
+            fields = {name: getattr(entry, name) for name in _Message.model_fields}
+            return {"type": "message"} | {name: value for name, value in fields.items() if value not in (None, {}, 0)}
         case Preference():
             return {"type": "preference", **vars(entry)}
         case Claim():

@@ -53,6 +53,11 @@ def calculate(expression: str, language: str, previous: Fraction | None = None) 
     return Calculation(quantity.value, result, result.replace(".", mark), reading)
 
 
+def is_readable(expression: str, language: str) -> bool:
+    """False for "solve x^2=4", which is a task for a model. A sum that is too long is ours to refuse."""
+    return len(expression) > MOST_CHARS or not unknown_names(to_symbols(clean(expression).strip("=?. "), language))
+
+
 def dump_value(value: Fraction) -> str:
     """A result as text that `load_value` reads back without loss."""
     return str(value)

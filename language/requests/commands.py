@@ -1,7 +1,7 @@
 """Requests that are recognised by rule: to echo, to summarise, to forget, and short answers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from threadkeep.language.catalog import languages
@@ -25,6 +25,7 @@ class SummaryRequest:
     target: Literal["text", "thread", "document", "last"]
     argument: str  # the text, or the document's name or topic
     length: str | None
+    called: str = field(default="", compare=False)  # the words for it, if they name a kind of text: "the PDF"
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,11 @@ def find_summary_request(text: str) -> SummaryRequest | None:
         if rest and (not named or kind == "last"):
             return SummaryRequest("text", rest, length)
         if not named or kind == "last":
-            return SummaryRequest("last", "", length)
+            return SummaryRequest("last", "", length, called=named)
         if rest or (not target and phrases(language, "requests", "running_text").within(plain(named))):
             return SummaryRequest("text", rest if target else text[found.places["target"][0] :], length)
-        return SummaryRequest("document", (target.part("name", named) if target else named).strip(_QUOTES), length)
+        name = (target.part("name", named) if target else named).strip(_QUOTES)
+        return SummaryRequest("document", name, length, called=named if target else "")
     return None
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from threadkeep import limits
+from threadkeep.details import Details
 from threadkeep.errors import InputError
 from threadkeep.language.facts.relations import spell_length, summary_length
 from threadkeep.memory.archive import Archive
@@ -39,9 +40,10 @@ def setting(key: str, value: Any) -> Message:
     return setting_as_given(key, value, new_id(), now())
 
 
-def setting_as_given(key: str, value: Any, message_id: str, at: datetime, **details: Any) -> Message:
+def setting_as_given(key: str, value: Any, message_id: str, at: datetime, imported: bool = False) -> Message:
     text = f"{key} = {checked_json(value, f'The preference {key}', limits.MESSAGE_CHARS)}"
-    return _message(text, {"key": key, "value": value, **details}, message_id, at)
+    details = Details(key=key, value=value)
+    return _message(text, details | {"imported": True} if imported else details, message_id, at)
 
 
 def correction(fact: Fact, value: str) -> Message:
@@ -50,11 +52,11 @@ def correction(fact: Fact, value: str) -> Message:
     if fact.relation == "summary_length":
         value = checked_length(value)
     # It names the old fact by its ID, so that forgetting the old fact leaves none of its words here.
-    details = {"statement": asdict(Statement(fact.subject, fact.relation, value)), "ends": fact.id}
+    details: Details = {"statement": asdict(Statement(fact.subject, fact.relation, value)), "ends": fact.id}
     return _message(f"{fact.relation} = {value}", details, new_id(), max(now(), fact.since))
 
 
-def _message(text: str, details: dict[str, Any], message_id: str, at: datetime) -> Message:
+def _message(text: str, details: Details, message_id: str, at: datetime) -> Message:
     return Message(id=message_id, text=text, role="setting", speaker=None, thread=THREAD, at=at, details=details)
 
 

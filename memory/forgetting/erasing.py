@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from threadkeep.memory import documents
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.forgetting.derived_replies import Traces, repeating
+from threadkeep.memory.inputs import now
 from threadkeep.records import Erasure, Fact, Message
-from threadkeep.storage import checkpoints, messages, threads, upkeep, users
+from threadkeep.storage import checkpoints, forgotten, messages, threads, upkeep, users
 from threadkeep.storage.database import Session
+from threadkeep.storage.forgotten import Kind
+from threadkeep.storage.moments import moment_of
 from threadkeep.storage.users import User
 
 
@@ -73,6 +76,7 @@ def _erase(
 ) -> None:
     database, owned = archive.database, threads.owned(session, user.id)
     gone, named = [*erasure.messages, *erasure.replies], owned.intersection(target.threads)
+    _leave_marks(session, user, target, gone, owned)
     if target.everything:
         checkpoints.delete_threads(database, session, owned)
         users.delete(session, user.id)
@@ -88,10 +92,21 @@ def _erase(
         for thread, title in threads.titles(session, user.id).items():
             if thread in losing and traces and traces.echoed_in(title):
                 threads.set_title(session, user.id, thread, None)
-        users.note_rewrite(session, user.id)
+        users.note_erasure(session, user.id)
     else:
         return
     upkeep.note_erasure(session)
+
+
+def _leave_marks(session: Session, user: User, target: Target, gone: Collection[Message], owned: set[str]) -> None:
+    """So that neither an old export nor a client's copy of a thread brings it back. After everything, an export may."""
+    moment, losing = moment_of(now()), {message.thread for message in gone}
+    if target.everything:
+        forgotten.clear(session, user.name)
+    else:
+        forgotten.mark(session, user.name, Kind.MESSAGE, (message.id for message in gone), moment)
+        forgotten.mark(session, user.name, Kind.THREAD, losing.intersection(target.threads), moment)
+    forgotten.mark(session, user.name, Kind.PART_OF_THREAD, owned if target.everything else losing, moment)
 
 
 def _marks(gone: Collection[Message], known: Collection[Fact]) -> list[str]:

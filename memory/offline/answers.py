@@ -1,12 +1,12 @@
 """Replies with no model: from facts, by quoting, or by saying plainly what is not known."""
 
-import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
-from typing import Any
 
+from threadkeep.details import Details
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, say
 from threadkeep.language.detect import detect_language
 from threadkeep.language.facts.clauses import asserted_clauses, prose_sentences
@@ -21,12 +21,15 @@ from threadkeep.language.requests.questions import FactQuestion, find_fact_quest
 from threadkeep.language.summaries import best_excerpt
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.facts.knowledge import Knowledge
-from threadkeep.memory.recall.recaller import Recalled
+from threadkeep.memory.prompt_text import source_of
+from threadkeep.memory.recall.context import Need, followed
+from threadkeep.memory.recall.recaller import Recalled, Recaller
 from threadkeep.memory.recall.relevance import asks_only_when, relevant
-from threadkeep.memory.turn.prompt import source_of
 from threadkeep.models.embedding.embedder import Embedder
 from threadkeep.records import USER, Fact, Hit, Message, Statement
+from threadkeep.storage.users import User
 
+_CANDIDATES = 8
 _QUOTED_CHARS = 600
 _MOST_FACTS = 30
 _MOST_QUOTED = 5
@@ -39,21 +42,20 @@ _ALSO_ASKED = {"works_at": "works_as", "works_as": "works_at", "likes": "favorit
 @dataclass(frozen=True)
 class Reply:
     text: str
-    details: Mapping[str, Any] = field(default_factory=dict)
+    details: Details = field(default_factory=Details)
     stock: bool = True  # our own phrases and quotations, which recall leaves out
     to_command: bool = False
 
 
-def without_model(archive: Archive, name: str, text: str, language: str, best: str | None) -> Reply:
-    """`best` is what `best_answer` gave."""
-    user = archive.user(name)
+def without_model(archive: Archive, recaller: Recaller, name: str, need: Need, language: str) -> Reply:
+    user, text = archive.user(name), need.text
     known = archive.knowledge(user)
     if facts := _facts_answering(known, text)[-_MOST_FACTS:]:
         return Reply(_described(facts, language), {"quotes": [source for fact in facts for source in fact.sources]})
     stated = [statement for statement in find_statements(text, known.entities) if statement.holds]
     if any(statement.relation == "summary_length" for statement in stated):  # it is often put as a question
         return Reply(say(language, "noted_facts", facts=_described(stated, language)))
-    if user and best and (found := archive.by_id(user, json.loads(best))):
+    if user and is_question(text) and (found := archive.by_id(user, _best_for(need, recaller, user, known))):
         quoted = sorted(found.values(), key=lambda message: (message.at, message.seq))
         return Reply("\n".join(_quotation(message, text, language) for message in quoted), {"quotes": list(found)})
     if is_greeting(text):
@@ -63,6 +65,12 @@ def without_model(archive: Archive, name: str, text: str, language: str, best: s
     if stated:
         return Reply(say(language, "noted_facts", facts=_described(stated, language)))
     return Reply(say(language, "needs_model" if asks_for_writing(text) else "noted"))
+
+
+def _best_for(need: Need, recaller: Recaller, user: User, known: Knowledge) -> list[str]:
+    count = _CANDIDATES + 2 * len(need.earlier)
+    recalled = recaller.find(user, need.text, count, None, followed(need.text, need.earlier))
+    return best_answer(recalled, known, need.text, recaller.embedder, partial(recaller.find, user))
 
 
 def _facts_answering(known: Knowledge, text: str) -> list[Fact]:
@@ -85,10 +93,10 @@ def best_answer(
     question: str,
     embedder: Embedder | None,
     find: Callable[[str, int], Recalled] | None = None,
-) -> str | None:
-    """The IDs of the messages to quote, as a JSON list. `find` searches again, in other words than the question's."""
+) -> list[str]:
+    """The IDs of the messages to quote. `find` searches again, in other words than the question's."""
     if _facts_answering(known, question):
-        return None
+        return []
     asked = next(reversed(find_fact_questions(question)), None)
     language = recalled.result.question.language or DEFAULT_LANGUAGE
 
@@ -120,8 +128,8 @@ def _outdated(hit: Hit, known: Knowledge) -> bool:
     return bool(stated) and all(fact.until for fact in stated)
 
 
-def _listed(hits: Sequence[Hit]) -> str | None:
-    return json.dumps([hit.id for hit in hits[:_MOST_QUOTED]]) if hits else None
+def _listed(hits: Sequence[Hit]) -> list[str]:
+    return [hit.id for hit in hits[:_MOST_QUOTED]]
 
 
 def _as_good(hits: Sequence[Hit], recalled: Recalled) -> list[Hit]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from threadkeep.details import Details
 from threadkeep.language.catalog import say
 from threadkeep.language.requests.commands import ForgetRequest, SummaryRequest, is_no, is_yes
 from threadkeep.language.requests.questions import find_fact_question, only_asks
@@ -35,7 +36,7 @@ class Asking:
     question: str  # its ID
     language: str
 
-    def answer(self, phrase: str, details: dict[str, object] | None = None, **values: object) -> Reply:
+    def answer(self, phrase: str, details: Details | None = None, **values: object) -> Reply:
         return Reply(say(self.language, phrase, **values), details or {}, to_command=True)
 
     def end_of_thread(self, user: User, count: int = _LOOK_BACK) -> list[Message]:
@@ -52,7 +53,7 @@ def summarize(asking: Asking, request: SummaryRequest, chat: "Chat | None") -> R
         return asking.answer("nothing_to_summarize")
     length = request.length or preferences.preferred_length(archive.knowledge(user))
     summary = summaries.summarize(text, length, chat, one_call=True)
-    details: dict[str, object] = {"key_points": summary.key_points, "topics": summary.topics}
+    details = Details(key_points=list(summary.key_points), topics=list(summary.topics))
     if whole:
         summaries.keep(archive, user, said[-1], summary)
         details["summarizes"] = said[-1].thread
@@ -106,7 +107,7 @@ def propose_forgetting(asking: Asking, request: ForgetRequest) -> Reply:
     ids = [message.id for message in meant]
     text = " / ".join(best_excerpt(message.text, request.about or "", _QUOTED_CHARS) for message in meant)
     # "Forget what I said about Rui" itself holds a word of what is to go.
-    details: dict[str, object] = {"forgets": [*ids, asking.question], "quotes": ids}
+    details: Details = {"forgets": [*ids, asking.question], "quotes": ids}
     return asking.answer("confirm_forget", details, text=text)
 
 

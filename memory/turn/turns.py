@@ -14,7 +14,7 @@ from threadkeep.language.catalog import DEFAULT_LANGUAGE, say
 from threadkeep.language.detect import detect_language
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.inputs import new_id
-from threadkeep.records import Message
+from threadkeep.records import THREAD_END, Message
 from threadkeep.storage import messages, threads, users
 from threadkeep.storage.database import Session
 from threadkeep.storage.moments import moment_of
@@ -103,8 +103,7 @@ def store(
         new, superseded = _sorted_out(session, user, _marked(turn), end)
         if superseded:
             archive.remove(session, user, superseded)
-        at = max([turn[-1].at, *(message.at for message in end)])  # the clock may have been set back
-        appended = archive.append(session, user, [replace(message, at=at) for message in new])
+        archive.append(session, name, [replace(message, parent=THREAD_END) for message in new])
         users.update(session, user.id, last_seen=moment_of(turn[-1].at))
         before = found.revision if found else None
         as_given = (
@@ -113,7 +112,7 @@ def store(
             and [m.id for m in new] == [m.id for m in turn]
         )
         true_end = None if as_given else end_of(archive, user, thread, max(window, 2))
-        return Stored(appended.revisions.get(thread, before or 0), true_end, saw_forgotten)
+        return Stored(revision(archive, user, thread) or 0, true_end, saw_forgotten)
 
 
 def _saw_forgotten(archive: Archive, user: User, shown: Shown) -> bool:
@@ -131,7 +130,7 @@ def _withheld(reply: Message) -> Message:
     if reply.role != "assistant" or our_own_words or reply.details.get("tool") == "calculator":
         return reply
     text = say(detect_language(reply.text) or DEFAULT_LANGUAGE, "forgotten")
-    return replace(reply, id=new_id(), text=text, details={"stock": True, "answers": reply.details.get("answers")})
+    return replace(reply, id=new_id(), text=text, details={"stock": True, "answers": reply.details.get("answers", "")})
 
 
 def _marked(turn: Sequence[Message]) -> list[Message]:

@@ -5,7 +5,7 @@ import pytest
 from groq_server import KEY
 from talk import config, say, stored_bytes, texts, turn
 
-from threadkeep import ThreadkeepError, build_graph, limits
+from threadkeep import ThreadkeepError, build_graph
 from threadkeep.models.tokens import estimate_tokens
 
 
@@ -45,7 +45,7 @@ def test_the_prompt_keeps_to_its_budget_however_long_the_history(memory, graph, 
     say(graph, words)
     request = groq.requests[-1]
     beside = [*(message["content"] for message in request["messages"][:-1]), json.dumps(request["tools"])]
-    assert limits.PROMPT_TOKENS / 2 < sum(map(estimate_tokens, beside)) <= limits.PROMPT_TOKENS
+    assert 2_000 < sum(map(estimate_tokens, beside)) <= 4_200
 
 
 def test_recalled_text_is_quoted_as_data_with_who_and_when(memory, graph, groq):

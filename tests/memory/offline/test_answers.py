@@ -1,4 +1,3 @@
-import json
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -123,7 +122,7 @@ def test_a_question_for_a_kind_of_thing_finds_the_users_own_thing_of_that_kind(s
         user = memory._archive.user("wp")
         find = partial(memory._recaller.find, user)
         best = best_answer(find(question, 12), memory._archive.knowledge(user), question, None, find)
-    assert json.loads(best or "[null]") == [answer]
+    assert best == [answer] * bool(answer)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,74 @@
+"""Edits, regenerated replies and forks. What they replace is set aside, never deleted.
+
+The caller has locked the user in the transaction that it passes.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from threadkeep.memory.archive import Archive
+from threadkeep.memory.inputs import new_id
+from threadkeep.records import Message
+from threadkeep.storage import branches, messages, threads, users
+from threadkeep.storage.database import Session
+from threadkeep.storage.users import User
+
+
+def rewind(session: Session, user: User, thread: str, head: Message | None) -> None:
+    """Make `head` the thread's last message, on whichever branch it is. None empties the current branch."""
+    restored: dict[str, Message] = {}
+    while head is not None and head.aside and head.id not in restored:  # an import may bring a circle
+        restored[head.id] = head
+        head = messages.by_id(session, user.id, [head.parent]).get(head.parent) if head.parent else None
+    if (found := threads.find(session, user.id, thread)) is None:
+        return
+    replaced = messages.following(session, found.id, head)
+    if replaced or restored:
+        branches.set_aside(session, user.id, replaced, head.id if head else None)
+        chain = list(restored.values())[::-1]
+        if chain:
+            position = max(chain[0].position, head.position + 1 if head else 0)
+            branches.put_at(session, user.id, (message.seq for message in chain), position)
+        _note_change(session, user, thread)
+
+
+def cut_from(session: Session, user: User, message: Message) -> None:
+    """Set a message aside with all that follows it, and free its ID for its next version."""
+    rewind(session, user, message.thread, message)
+    [message] = messages.by_id(session, user.id, [message.id]).values()
+    thread_id = threads.touch(session, user.id, message.thread).id
+    branches.adopt(session, thread_id, message.id, _retire(session, user, thread_id, message))
+
+
+def edit(archive: Archive, session: Session, user: User, old: Message, new: Message) -> None:
+    """Put `new` in the place of `old`, under its ID. What follows it stays."""
+    thread_id = threads.touch(session, user.id, old.thread).id
+    branches.adopt(session, thread_id, old.id, _retire(session, user, thread_id, old))
+    branches.make_room_after(session, thread_id, old)
+    details = new.details | {"edited": True}
+    archive.append(session, user.name, [replace(new, id=old.id, position=old.position, parent=None, details=details)])
+
+
+def move_to_end(session: Session, user: User, moved: Sequence[Message]) -> None:
+    """For a turn that goes on after others have overtaken it."""
+    thread_id = threads.touch(session, user.id, moved[0].thread).id
+    position, _ = branches.end(session, thread_id) or (0, 0)
+    branches.put_at(session, user.id, (message.seq for message in moved), position + 1)
+
+
+def _retire(session: Session, user: User, thread_id: int, message: Message) -> str:
+    """Set one message aside under a new ID, which is returned."""
+    before = messages.preceding(session, thread_id, message, 1)
+    renamed = new_id()
+    branches.set_aside(session, user.id, [message], before[0].id if before else None)
+    branches.rename(session, user.id, message, renamed)
+    original = message.details.get("version_of", message.id)
+    messages.set_details(session, user.id, message.seq, message.details | {"version_of": original})
+    _note_change(session, user, message.thread)
+    return renamed
+
+
+def _note_change(session: Session, user: User, thread: str) -> None:
+    threads.touch(session, user.id, thread)
+    users.note_new_facts(session, user.id)
+    users.note_rewrite(session, user.id)

@@ -1,0 +1,22 @@
+"""How stored text is written into a prompt."""
+
+import json
+from collections.abc import Iterable
+
+from threadkeep.records import Message
+
+
+def section(heading: str, lines: Iterable[str]) -> str:
+    body = "\n".join(f"- {line}" for line in lines)
+    return f"{heading}\n{body}" if body else ""
+
+
+def quoted(text: str) -> str:
+    """On one line and in quotes that it cannot close, so stored text cannot pass for a part of the prompt."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def source_of(message: Message) -> str:
+    """Who said it, or the document and the place in it."""
+    parts = [message.document, message.place] if message.document else [message.speaker or message.role]
+    return ", ".join(" ".join(str(part).split())[:100] for part in parts if part)
