@@ -22,3 +22,15 @@ class StorageError(ThreadkeepError, RuntimeError):
 
 class ModelError(ThreadkeepError, RuntimeError):
     """The chat model or the embedder gave no usable answer."""
+
+
+class RateLimited(ModelError):
+    """The service takes requests again after `seconds`."""
+
+    def __init__(self, message: str, seconds: float = 60.0) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class TooLarge(ModelError):
+    """The request is too large for the model or the account. Waiting does not help."""

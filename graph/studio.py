@@ -2,15 +2,15 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from threadkeep.graph.wiring import build_graph
-from threadkeep.storage.checkpointer import Checkpointer
 
-_agent = build_graph()
-graph = _agent.copy({"checkpointer": None})  # the server refuses a graph that brings one
+graph = build_graph().copy({"checkpointer": None})  # the server refuses a graph that brings one
 
 
 @asynccontextmanager
-async def checkpointer() -> AsyncIterator[Checkpointer]:
-    assert _agent.setup.checkpointer is not None
-    yield _agent.setup.checkpointer
+async def checkpointer() -> AsyncIterator[BaseCheckpointSaver[Any]]:
+    yield graph.saver

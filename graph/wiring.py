@@ -2,81 +2,130 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool, tool
-from langgraph._internal._runnable import RunnableCallable
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START, StateGraph
+from langgraph.store.base import BaseStore
+from langgraph.types import Send
 
 from threadkeep.errors import InputError
-from threadkeep.graph.agent import Agent, Setup
+from threadkeep.graph.agent import Agent
+from threadkeep.graph.node import Edge, Node
 from threadkeep.memory.api import Memory
-from threadkeep.models.chat.model import open_chat
+from threadkeep.memory.inputs import checked_shared
+from threadkeep.memory.turn import checkpoints, window
+from threadkeep.models.chat.model import Model, open_chat
 from threadkeep.models.embedding.embedder import Embeddings
-from threadkeep.nodes import remember, render_memory
+from threadkeep.nodes.asking import BUILTIN_TOOLS
 from threadkeep.nodes.calculator import calculator
 from threadkeep.nodes.echo import echo
+from threadkeep.nodes.recall import recall
+from threadkeep.nodes.remember import remember_in_our_graph
+from threadkeep.nodes.render_memory import render_memory_in_our_graph
 from threadkeep.nodes.reply import reply
 from threadkeep.nodes.route import aroute, route
-from threadkeep.nodes.state import Context, Input, Output, State
-from threadkeep.nodes.user_tool import auser_tool, user_tool
-from threadkeep.settings import load_settings, window_size
+from threadkeep.nodes.setup import Setup
+from threadkeep.nodes.state import Context, Input, Output, State, ToolInput
+from threadkeep.nodes.user_tool import UserTool
+from threadkeep.settings import load_settings, overridden
 
-_TAKEN = {"render_memory", "route", "calculator", "echo", "reply", "remember", "none"}
-
-
-def _routed(state: State) -> str:
-    return state["tool"]
+_BUILTIN_NODES = {"calculator": calculator, "echo": echo, "recall": recall}
+_TAKEN = {"render_memory", "route", "reply", "none"}
 
 
-def _wire(own_tools: Sequence[str]) -> StateGraph[State, Context, Input, Output]:
+def _wire(setup: Setup) -> StateGraph[State, Context, Input, Output]:
+    tools = {name: Node(setup, _BUILTIN_NODES[name]) for name in setup.builtin_tools}
+    for name, given in setup.tools.items():
+        own = UserTool.of(given, list(setup.tools.values()))
+        tools[_node_of(name)] = Node(setup, own.run, own.arun)
+
     graph = StateGraph(State, Context, input_schema=Input, output_schema=Output)
-    graph.add_node(render_memory)
-    graph.add_node("route", RunnableCallable(route, aroute, trace=False))
-    graph.add_node(calculator)
-    graph.add_node(echo)
-    for name in own_tools:
-        graph.add_node(name, RunnableCallable(user_tool, auser_tool, trace=False))
-    graph.add_node(reply)
-    graph.add_node(remember)
+    graph.add_node("render_memory", Node(setup, render_memory_in_our_graph))
+    graph.add_node("route", Node(setup, route, aroute))
+    for name, node in tools.items():
+        graph.add_node(name, node)
+    graph.add_node("reply", Node(setup, reply))
+    graph.add_node("remember", Node(setup, remember_in_our_graph))
 
-    tools = ["calculator", "echo", *own_tools]
     graph.add_edge(START, "render_memory")
     graph.add_edge("render_memory", "route")
-    graph.add_conditional_edges(
-        "route", RunnableCallable(_routed, trace=False), {name: name for name in tools} | {"none": "reply"}
-    )
+    graph.add_conditional_edges("route", Edge(_after_route), [*tools, "route", "reply"])
     for name in tools:
-        graph.add_edge(name, "reply")
+        graph.add_conditional_edges(name, Edge(_after_tool), ["route", "reply"])
     graph.add_edge("reply", "remember")
     graph.add_edge("remember", END)
     return graph
 
 
+def _after_route(state: State) -> str | list[Send]:
+    """Each of the model's calls is a task of its own, so one that waits for approval does not run the others twice."""
+    turn = state["this_turn"]
+    if "answer" in turn:
+        return "reply"
+    if "tool" in turn:
+        return _node_of(turn["tool"])
+    if calls := window.open_calls(state["messages"]):
+        given = partial(ToolInput, archived_window=state["archived_window"], this_turn=turn)
+        return [Send(_node_of(call["name"]), given(call=call)) for call in calls]
+    return _after_tool(state)
+
+
+def _after_tool(state: State) -> str:
+    return "route" if state["this_turn"].get("loops") else "reply"
+
+
+def _node_of(tool_name: str) -> str:
+    return "remember_tool" if tool_name == "remember" else tool_name
+
+
 def build_graph(
     db: str | os.PathLike[str] | Memory | None = None,
     *,
-    model: str | BaseChatModel | None = None,
+    model: str | Model | None = None,
     window: int | None = None,
     checkpointer: BaseCheckpointSaver[Any] | None = None,
     tools: Sequence[BaseTool | Callable[..., Any]] | None = None,
     embeddings: Embeddings | str | None = None,
+    max_steps: int | None = None,
+    system_prompt: str | None = None,
+    prompt_tokens: int | None = None,
+    reply_tokens: int | None = None,
+    builtin_tools: Sequence[str] | None = None,
+    shared: Sequence[str] = (),
+    store: BaseStore | None = None,
 ) -> Agent:
     """A compiled LangGraph graph. docs/python.md describes each argument."""
-    settings = load_settings()
-    size, chat, by_name = (
-        window_size(settings.window if window is None else window),
-        open_chat(model, settings),
-        _named(tools or ()),
+    settings = overridden(
+        load_settings(),
+        window=window,
+        max_steps=max_steps,
+        system_prompt=system_prompt,
+        prompt_tokens=prompt_tokens,
+        reply_tokens=reply_tokens,
     )
+    chat, own, others = open_chat(model, settings), _named(tools or ()), checked_shared(shared)
+    builtin = _builtin(builtin_tools, own)
+    if not isinstance(store, BaseStore | None):
+        raise InputError(f"store must be a LangGraph BaseStore, such as ThreadkeepStore, not {type(store).__name__}.")
     memory = db if isinstance(db, Memory) else Memory(db, embeddings=embeddings)
-    ours = memory._archive.database.checkpointer(settings.keep_checkpoints) if checkpointer is None else None
-    compiled = _wire(list(by_name)).compile(ours or checkpointer, name="threadkeep")
-    agent = Agent(**vars(compiled))
-    agent.setup = Setup(memory, settings, chat, size, by_name, ours)
-    return agent
+    setup = Setup(memory, settings, chat, own, builtin, others)
+    saver = checkpoints.our_saver(memory, settings.keep_checkpoints) if checkpointer is None else checkpointer
+    return Agent(setup=setup, saver=saver, **vars(_wire(setup).compile(saver, store=store, name="threadkeep")))
+
+
+def _builtin(chosen: Sequence[str] | None, own: dict[str, BaseTool]) -> tuple[str, ...]:
+    if chosen is None:  # a tool of the user's may be called "recall"
+        chosen = [name for name in BUILTIN_TOOLS if name != "recall" or name not in own]
+    if not isinstance(chosen, list | tuple | set) or not all(name in BUILTIN_TOOLS for name in chosen):
+        raise InputError(f"builtin_tools must be a list of any of {', '.join(BUILTIN_TOOLS)}, not {chosen!r:.60}.")
+    if taken := next((name for name in chosen if name in own), None):
+        raise InputError(
+            f'A tool cannot be called "{taken}", like ours. Rename it, or leave ours out of builtin_tools.'
+        )
+    return tuple(name for name in BUILTIN_TOOLS if name in chosen)
 
 
 def _named(tools: Sequence[BaseTool | Callable[..., Any]]) -> dict[str, BaseTool]:

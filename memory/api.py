@@ -12,12 +12,12 @@ from threadkeep.memory.archive import Archive
 from threadkeep.memory.facts import preferences
 from threadkeep.memory.facts.extraction import Extractor
 from threadkeep.memory.forgetting import erasing
-from threadkeep.memory.inputs import checked_messages, checked_name, checked_text, checked_time
+from threadkeep.memory.history import listed
+from threadkeep.memory.inputs import OWN_USER, checked_messages, checked_name, checked_text, checked_time
 from threadkeep.memory.recall.context import Need, gather
 from threadkeep.memory.recall.embedding import Progress
 from threadkeep.memory.recall.filters import Filters
 from threadkeep.memory.recall.recaller import MOST_EMBEDDED_AT_ONCE, Recaller
-from threadkeep.memory.turn.turns import OWN_USER
 from threadkeep.models.embedding.embedder import Embeddings, open_embedder
 from threadkeep.records import Context, Document, Erasure, Fact, Hit, Message, Summary, Thread
 from threadkeep.settings import DEFAULT_PROMPT_TOKENS, load_settings, whole_number
@@ -27,7 +27,7 @@ from threadkeep.storage.opening import open_database
 from threadkeep.storage.users import User
 
 if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
+    from threadkeep.models.chat.model import Chat, Model
 
 When = str | date | datetime
 
@@ -70,14 +70,10 @@ class Memory:
         speaker: str | None = None,
         since: When | None = None,
         until: When | None = None,
+        shared: Iterable[str] = (),
     ) -> list[Hit]:
         k, found = whole_number(k, "k", least=0), self._user(user)
-        filters = Filters(
-            None if thread is None else checked_name(thread, "thread"),
-            None if speaker is None else checked_name(speaker, "speaker"),
-            None if since is None else checked_time(since, "since"),
-            None if until is None else checked_time(until, "until", day_ends=True),
-        )
+        filters = _filters(thread, speaker, since, until)
         if isinstance(query, str) and not (query := query.encode(errors="replace").decode()).strip():
             return []
         checked_text(query, "The query", limits.QUERY_CHARS)
@@ -93,11 +89,20 @@ class Memory:
         found = self._archive.user(_user_id(user))
         return gather(self._archive, self._recaller, found, need) if found else Context()
 
-    def history(self, user: str, thread: str | None = None, *, last: int | None = None) -> list[Message]:
+    def history(
+        self,
+        user: str,
+        thread: str | None = None,
+        *,
+        last: int | None = None,
+        speaker: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+    ) -> list[Message]:
         """What was said, oldest first."""
-        thread = None if thread is None else checked_name(thread, "thread")
+        filters = _filters(thread, speaker, since, until)
         last = None if last is None else whole_number(last, "last", least=0)
-        return self._archive.history(found, thread, last) if (found := self._user(user)) else []
+        return listed(self._archive, found, filters, last) if (found := self._user(user)) else []
 
     def threads(self, user: str) -> list[Thread]:
         """The user's conversations, the latest first."""
@@ -152,7 +157,7 @@ class Memory:
         document: str | None = None,
         thread: str | None = None,
         length: str | None = None,
-        model: "str | BaseChatModel | None" = None,
+        model: "str | Model | None" = None,
     ) -> Summary:
         """Summarise a document or a thread, and keep the summary with its key points and topics."""
         from threadkeep.models.chat.model import open_chat
@@ -205,6 +210,10 @@ class Memory:
         path = os.fspath(name) if isinstance(name, os.PathLike) else name
         return documents.find(self._archive, user, checked_text(path, "document", limits.MESSAGE_CHARS))
 
+    def _extract_later(self, name: str, chat: "Chat | None") -> None:
+        if chat is not None:
+            self._extractor.later(name, chat)
+
     def _embed(self, name: str, new: int, progress: Progress | None = None) -> None:
         if new and (user := self._archive.user(name)):
             self._recaller.embed(user, new + MOST_EMBEDDED_AT_ONCE, progress=progress)
@@ -212,6 +221,15 @@ class Memory:
 
 def _user_id(user: object) -> str:
     return checked_name(user, "The user's ID")
+
+
+def _filters(thread: str | None, speaker: str | None, since: When | None, until: When | None) -> Filters:
+    return Filters(
+        None if thread is None else checked_name(thread, "thread"),
+        None if speaker is None else checked_name(speaker, "speaker"),
+        None if since is None else checked_time(since, "since"),
+        None if until is None else checked_time(until, "until", day_ends=True),
+    )
 
 
 def _ids(given: Iterable[str | Fact] | None, what: str) -> set[str]:

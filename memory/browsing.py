@@ -1,8 +1,11 @@
-"""Reading a thread of any length a page at a time, from either end or from one of its messages."""
+"""Looking through one user's archive: a thread a page at a time, single messages, documents and speakers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from threadkeep.memory import documents
+from threadkeep.memory.api import Memory
 from threadkeep.memory.archive import Archive
 from threadkeep.records import Message
 from threadkeep.storage import messages, threads
@@ -18,7 +21,39 @@ class Page:
     later: bool
 
 
-def page(archive: Archive, user: User, thread: str, side: Side, mark_id: str | None, count: int) -> Page | None:
+@dataclass(frozen=True)
+class Browser:
+    memory: Memory
+    name: str
+
+    def page(self, thread: str, side: Side, mark_id: str | None, count: int) -> Page | None:
+        user = self.memory._user(self.name)
+        return _page(self.memory._archive, user, thread, side, mark_id, count) if user else None
+
+    def messages(self, ids: Sequence[str]) -> list[Message]:
+        """Those that still exist, in the order given."""
+        user = self.memory._user(self.name)
+        found = self.memory._archive.by_id(user, ids) if user else {}
+        return [found[each] for each in ids if each in found]
+
+    def dialogue_before(self, question: Message, count: int) -> list[Message]:
+        user = self.memory._user(self.name)
+        with self.memory._archive.database.read() as session:
+            found = threads.find(session, user.id, question.thread) if user else None
+            return messages.dialogue(session, found.id, count, question) if found else []
+
+    def documents(self) -> dict[str, str]:
+        """Each document's source, by its thread."""
+        user = self.memory._user(self.name)
+        return documents.listed(self.memory._archive, user) if user else {}
+
+    def speakers(self) -> list[str]:
+        user = self.memory._user(self.name)
+        with self.memory._archive.database.read() as session:
+            return messages.speakers(session, user.id) if user else []
+
+
+def _page(archive: Archive, user: User, thread: str, side: Side, mark_id: str | None, count: int) -> Page | None:
     """With no mark, "after" is the thread's beginning and the others its end. None if the thread or mark is gone."""
     with archive.database.read() as session:
         if (found := threads.find(session, user.id, thread)) is None:
@@ -42,15 +77,3 @@ def page(archive: Archive, user: User, thread: str, side: Side, mark_id: str | N
         earlier=side == "after" or len(older) > back,
         later=side == "before" or len(newer) > ahead,
     )
-
-
-def window_before(archive: Archive, user: User, question: Message, count: int) -> list[Message]:
-    """The dialogue that led up to a question."""
-    with archive.database.read() as session:
-        found = threads.find(session, user.id, question.thread)
-        return messages.dialogue(session, found.id, count, question) if found else []
-
-
-def speakers(archive: Archive, user: User) -> list[str]:
-    with archive.database.read() as session:
-        return messages.speakers(session, user.id)

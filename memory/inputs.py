@@ -12,6 +12,7 @@ from threadkeep.errors import InputError
 from threadkeep.records import THREAD_END, Message
 
 DEFAULT_THREAD = "threadkeep:notes"
+OWN_USER = "thread:"  # before the name of a thread that is its own user, so that it never meets a real user's ID
 _ROLES = {
     **{"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "agent": "assistant"},
     **{"system": "system", "tool": "tool"},
@@ -32,6 +33,12 @@ def checked_name(value: object, what: str) -> str:
     if not name.strip() or "\0" in name:
         raise InputError(f"{what} must be text that is not empty, not {value!r:.60}.")
     return checked_text(name, what, limits.NAME_CHARS)
+
+
+def checked_shared(given: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InputError('shared must be a list of users\' IDs, such as ["shop"].')
+    return tuple(dict.fromkeys(checked_name(name, "Each of shared") for name in given))
 
 
 def checked_text(text: object, what: str, most: int) -> str:

@@ -1,16 +1,30 @@
 """The `calculator` node."""
 
 from threadkeep.language.calculator.arithmetic import ExpressionError, calculate, dump_value, load_value
-from threadkeep.nodes.state import State, Update
+from threadkeep.language.catalog import say
+from threadkeep.memory.turn import commands
+from threadkeep.nodes.calls import call_in, described, outcome, reported
+from threadkeep.nodes.setup import Run
+from threadkeep.nodes.state import ToolInput, Update
+
+CALCULATOR = described(
+    "calculator",
+    "Exact arithmetic. Use it for any sum.",
+    {"expression": "Numbers as the user wrote them; ans is the last result."},
+    {},
+)
 
 
-def calculator(state: State) -> Update:
-    """Evaluate the routed expression. A bad one is an answer, not a crash."""
-    turn = state["this_turn"]
-    given = turn["tool_input"]
+def calculator(given: ToolInput, run: Run) -> Update:
+    """Evaluate the expression. A bad one is an answer, not a crash."""
+    call, language = call_in(given), given["this_turn"]["language"]
+    previous = commands.last_result(run.turn, given["archived_window"]) if "call" in given else call["args"].get("ans")
     try:
-        found = calculate(given["expression"], turn["language"], load_value(given["ans"]) if given["ans"] else None)
+        found = calculate(str(call["args"].get("expression", "")), language, load_value(previous) if previous else None)
     except ExpressionError as error:
-        return {"result": None, "this_turn": turn | {"problem": error.reason}}
-    outcome = {"shown": found.shown, "reading": found.reading, "details": {"value": dump_value(found.value)}}
-    return {"result": found.result, "this_turn": turn | outcome}
+        wording = say(language, "calculation_failed", reason=error.reason)
+        return reported(given, run, outcome(call, None, wording, {"stock": True}), f"Error: {error.reason}")
+    wording = say(language, "calculated", result=found.shown)
+    wording += f"\n{say(language, 'read_as', reading=found.reading)}" if found.reading else ""
+    came = outcome(call, found.result, wording, {"value": dump_value(found.value)})
+    return reported(given, run, came, found.result)

@@ -1,79 +1,61 @@
-"""The `render_memory` node."""
+"""The `render_memory` node: the turn's `begin` and `context`."""
 
-import time
-from collections.abc import Sequence
-from functools import lru_cache
-
-from langchain_core.messages import AnyMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Overwrite
 
-from threadkeep.language.catalog import DEFAULT_LANGUAGE
-from threadkeep.language.detect import detect_language
-from threadkeep.language.requests.commands import find_echo
-from threadkeep.language.requests.plain import plain_request
-from threadkeep.memory.prompt_text import quoted, section
-from threadkeep.memory.recall.context import Need, gather
-from threadkeep.models.tokens import estimate_tokens
-from threadkeep.nodes import window
-from threadkeep.nodes.run import Run, run_of
-from threadkeep.nodes.state import MemoryState, Turn, Update
-from threadkeep.settings import DEFAULT_PROMPT_TOKENS
-from threadkeep.storage.users import User
-
-_TELLING_CHARS = 2_000
+from threadkeep.errors import InputError
+from threadkeep.memory.turn import prompt, window
+from threadkeep.memory.turn.notes import TurnState
+from threadkeep.nodes import rules
+from threadkeep.nodes.setup import Run, is_fork, run_in_another_graph
+from threadkeep.nodes.state import MemoryState, State, Update, changes, turn_state
 
 
 def render_memory(state: MemoryState, config: RunnableConfig) -> Update:
-    """Turn the window, the user's facts and what recall finds into the text that the model sees."""
-    began, run = time.time(), run_of(config)
-    update: Update = {"tool": "none", "result": None} if run.in_our_graph else {}
-    with run.archive.database.read():
-        messages, user = state["messages"], run.archive.user(run.user)
-        anew = window.caught_up(state, run, user) if user else None
-    if anew:
-        messages = anew[0]
-        update |= {"messages": Overwrite(messages), "archived_window": anew[1]}
-    at = window.question_at(messages)
-    earlier, text = messages[:at], "".join(map(window.text_of, messages[at : at + 1]))
-    turn = Turn(began=began, language=_language(text, earlier), rewrites=user.rewrites if user else 0, why={})
-    turn["question"] = "".join(str(message.id) for message in messages[at : at + 1])
-    budget = DEFAULT_PROMPT_TOKENS - 250
-    context = ""
-    if user and not (run.in_our_graph and plain_request(text, turn["language"])):
-        context = _context(run, user, text, earlier, budget, turn)
-    turn["context"], turn["window_tokens"] = (
-        len(context),
-        max(budget - estimate_tokens(context), 250),
+    """Put the user's facts, what recall finds and the conversation into `memory`, as text for a model."""
+    run = run_in_another_graph(given := turn_state(state), config)
+    begun = run.turn.begin(given, forked=is_fork(config) and "archived_window" in given)
+    shown = run.turn.context(begun, run.setup.prompt_tokens)
+    return changes(state, shown) | {"memory": _as_text(shown)}
+
+
+def render_memory_in_our_graph(state: State, run: Run) -> Update:
+    """The same, but a plain request for a tool gets no recall."""
+    given, question = _of_this_run(state)
+    is_nested = "|" in run.config["configurable"]["checkpoint_ns"]  # there a fork is the parent's
+    shown = run.turn.begin(
+        given, question, forked=is_fork(run.config) and (not is_nested or len(given["messages"]) > 1)
     )
-    shown = window.fitted(earlier, turn["window_tokens"])
-    turn["why"]["window"] = len(shown)
-    lines = (f"{window.ROLES.get(m.type, 'tool')}: {quoted(window.text_of(m))}" for m in shown)
-    recent = section("This conversation:", lines)
-    return update | {"memory": f"{context}\n\n{recent}".strip(), "this_turn": turn}
+    if not rules.needs_no_memory(shown, run):
+        shown = run.turn.context(shown, run.setup.prompt_tokens)
+    fresh: Update = {"tool": "none", "result": None, "arrived": [], "outcomes": Overwrite([])}
+    return changes(state, shown) | fresh | {"memory": _as_text(shown)}
 
 
-def _context(run: Run, user: User, text: str, earlier: Sequence[AnyMessage], budget: int, turn: Turn) -> str:
-    in_view = window.fitted(earlier, 500)
-    whole = {str(shown.id) for shown in in_view if any(shown is message for message in earlier)}
-    asked = [window.text_of(message) for message in earlier if message.type == "human"]
-    need = Need(text, budget - window.tokens_in(in_view), run.thread, whole, asked)
-    context = gather(run.archive, run.memory._recaller, user, need)
-    turn["why"] |= {"facts": [fact.id for fact in context.facts], "recalled": [found.id for found in context.sources]}
-    return context.text
+def _of_this_run(state: State) -> tuple[TurnState, str]:
+    """The state as it ends in this run's question, and that question's ID.
+
+    A question that is sent again under its ID stands where it stood, and is answered anew from there. What another
+    run has left in the checkpoint, half done, is for that run to store.
+    """
+    held, note, arrived = state["messages"], state.get("archived_window", {}), state.get("arrived") or []
+    noted = note.get("checksums", {})
+    at = window.question_at(held, arrived[-1]) if arrived else len(held)
+    if at == len(held) or any(m.type == "human" and m.id not in (*noted, *arrived) for m in held[at:]):
+        at, arrived = window.question_at(held), []
+    if at == len(held):
+        raise InputError('There is no message of the user\'s to answer. Pass {"messages": [("user", "your text")]}.')
+    own = set(arrived)
+    before = [m for m in held[:at] if m.id in noted or m.id in own or not (own and "user" in note)]
+    with_it = [message for message in held[at + 1 :] if message.id in own and message.id not in noted]
+    given = TurnState(messages=[*before, *with_it, held[at]])
+    if note:
+        replaced = {message.id for message in held[at + 1 :]}
+        given["archived_window"] = note | {"checksums": {k: v for k, v in noted.items() if k not in replaced}}
+    return given, str(held[at].id)
 
 
-def _language(text: str, earlier: Sequence[AnyMessage]) -> str:
-    """A message that gives no sign of its language is in that of the one before it."""
-    asked = [text, *(window.text_of(message) for message in reversed(earlier) if message.type == "human")]
-    if language := next(filter(None, (_sign_of_language(candidate[:_TELLING_CHARS]) for candidate in asked)), None):
-        return language
-    echo = find_echo(text)
-    return (detect_language(echo.text) if echo else None) or DEFAULT_LANGUAGE
-
-
-@lru_cache(maxsize=64)
-def _sign_of_language(text: str) -> str | None:
-    """What is to be echoed is no sign: the word that asks for it is."""
-    echo = find_echo(text)
-    return echo.language if echo else detect_language(text)
+def _as_text(state: TurnState) -> str:
+    turn = state["this_turn"]
+    earlier = [message for message in state["messages"][:-1] if message.type != "system"]
+    return f"{turn.get('recalled', '')}\n\n{prompt.as_text(turn.get('conversation', earlier))}".strip()

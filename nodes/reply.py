@@ -1,36 +1,37 @@
 """The `reply` node."""
 
+from collections.abc import Sequence
+
 from langchain_core.messages import AIMessage
-from langchain_core.runnables import RunnableConfig
 
-from threadkeep.language.catalog import say
+from threadkeep.details import Details
 from threadkeep.memory.inputs import new_id
-from threadkeep.nodes.run import run_of
-from threadkeep.nodes.state import State, Update
+from threadkeep.nodes.setup import Run
+from threadkeep.nodes.state import Outcome, State, Update, changes, turn_state
 
 
-def reply(state: State, config: RunnableConfig) -> Update:
-    """Put the answer into the user's language and append it."""
-    run_of(config).replied = True
-    turn = state["this_turn"]
-    # A reply that has streamed keeps its ID, so that it is not streamed again.
-    streamed = turn.get("answer_id") if not turn.get("details", {}).get("stock") and state["tool"] == "none" else None
-    text = _text(state).encode(errors="replace").decode()
-    return {"messages": [AIMessage(text, id=streamed or new_id())]}
+def reply(state: State, run: Run) -> Update:
+    """Append the answer, or else the tools' output. It is committed here, so a stream shows only what is on disk."""
+    turn, update = state["this_turn"], Update()
+    outcomes = [outcome for outcome in state.get("outcomes", ()) if outcome["wording"]]
+    if (answer := turn.get("answer")) is None:
+        text = "\n".join(outcome["wording"] for outcome in outcomes).encode(errors="replace").decode()
+        answer = AIMessage(text, id=new_id(), usage_metadata=turn.get("usage"))
+        turn, update = turn | {"details": _details(outcomes)}, last_result(outcomes)
+    answered = turn_state(state) | {"messages": [*state["messages"], answer], "this_turn": turn}
+    committed, refused = run.turn.commit(answered)
+    return changes(state, committed) | update | ({"memory": ""} if refused else {})
 
 
-def _text(state: State) -> str:
-    turn, tool = state["this_turn"], state["tool"]
-    language = turn["language"]
-    if tool == "none":
-        return turn["answer"]
-    if tool == "echo":
-        return say(language, "echoed", text=state["result"])
-    if "problem" in turn:
-        return say(
-            language, "calculation_failed" if tool == "calculator" else "tool_failed", tool=tool, reason=turn["problem"]
-        )
-    if tool != "calculator":
-        return say(language, "tool_result", tool=tool, result=state["result"])
-    result = say(language, "calculated", result=turn["shown"])
-    return f"{result}\n{say(language, 'read_as', reading=turn['reading'])}" if turn["reading"] else result
+def last_result(outcomes: Sequence[Outcome]) -> Update:
+    """For `tool` and `result` in the state."""
+    return {"tool": outcomes[-1]["tool"], "result": outcomes[-1]["output"]} if outcomes else {}
+
+
+def _details(outcomes: Sequence[Outcome]) -> Details:
+    details = Details()
+    for outcome in outcomes:
+        details |= outcome["details"] | {"tool": outcome["tool"]}
+    if not all(outcome["details"].get("stock") for outcome in outcomes):
+        details.pop("stock", None)
+    return details

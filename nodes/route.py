@@ -1,124 +1,123 @@
-"""The `route` node: plain requests by rule, the rest by one model call."""
+"""The `route` node: a plain request goes by rule, and all else by a call to the model. Tools' results return here."""
 
 import asyncio
-from typing import Any
+from functools import reduce
 
-from langchain_core.messages import BaseMessage, SystemMessage
-from langchain_core.runnables import RunnableConfig
+from langchain_core.messages import AIMessage, ToolMessage
+from langgraph.types import Overwrite
 
-from threadkeep.language.calculator.sums import SumRequest
+from threadkeep.details import Details, Why
+from threadkeep.errors import TooLarge
 from threadkeep.language.catalog import say
-from threadkeep.language.requests.commands import EchoRequest, ForgetRequest, SummaryRequest
-from threadkeep.language.requests.plain import plain_request
-from threadkeep.memory.offline import answers
-from threadkeep.memory.recall.context import Need
-from threadkeep.memory.turn import commands, prompt, turns
-from threadkeep.models.chat.model import Answer
-from threadkeep.nodes import window
-from threadkeep.nodes.run import Run, run_of
-from threadkeep.nodes.state import State, Turn, Update
+from threadkeep.memory.inputs import new_id
+from threadkeep.memory.offline.answers import Reply
+from threadkeep.memory.turn import records
+from threadkeep.memory.turn.notes import TurnState, with_turn
+from threadkeep.models.chat.model import Answer, Request
+from threadkeep.nodes import rules
+from threadkeep.nodes.asking import LAST_TRY, request_for, steps_taken
+from threadkeep.nodes.reply import last_result
+from threadkeep.nodes.setup import Run
+from threadkeep.nodes.state import State, Update, changes, turn_state
 
 
-def _tool(name: str, description: str, argument: str, meaning: str) -> dict[str, Any]:
-    parameters = {
-        "type": "object",
-        "properties": {argument: {"type": "string", "description": meaning}},
-        "required": [argument],
-    }
-    return {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
+def route(state: State, run: Run) -> Update:
+    given, attempt = _prepare(state, run), 0
+    while _is_for_the_model(given):
+        given, request = request_for(given, run, attempt)
+        try:
+            return _update(state, _follow(given, run, request, run.chat.answer(request, run.config)))
+        except TooLarge:
+            if (attempt := attempt + 1) > LAST_TRY:
+                raise
+    return _update(state, given)
 
 
-OUR_TOOLS = {
-    "calculator": _tool(
-        "calculator", "Exact arithmetic.", "expression", "Numbers as the user wrote them; ans is the last result."
-    ),
-    "echo": _tool("echo", "Repeat a text unchanged.", "text", "The text."),
-}
-
-
-def route(state: State, config: RunnableConfig) -> Update:
-    run = run_of(config)
-    if decided := _by_rule(state, run):
-        return decided
-    assert run.chat is not None
-    return _by_model(state, run, run.chat.answer(_prompt(state), _tools(run), config))
-
-
-async def aroute(state: State, config: RunnableConfig) -> Update:
+async def aroute(state: State, run: Run) -> Update:
     """The model is awaited, not left to a pool of threads, so any number of conversations can wait for it at once."""
-    run = run_of(config)
-    if decided := await asyncio.to_thread(_by_rule, state, run):
-        return decided
-    assert run.chat is not None
-    answer = await run.chat.aanswer(_prompt(state), _tools(run), config)
-    return await asyncio.to_thread(_by_model, state, run, answer)
+    given, attempt = await asyncio.to_thread(_prepare, state, run), 0
+    while _is_for_the_model(given):
+        given, request = await asyncio.to_thread(request_for, given, run, attempt)
+        try:
+            answer = await run.chat.aanswer(request, run.config)
+            return _update(state, await asyncio.to_thread(_follow, given, run, request, answer))
+        except TooLarge:
+            if (attempt := attempt + 1) > LAST_TRY:
+                raise
+    return _update(state, given)
 
 
-def _by_rule(state: State, run: Run) -> Update | None:
-    turn = state["this_turn"]
-    text, language = window.text_of(state["messages"][window.question_at(state["messages"])]), turn["language"]
-    asking = commands.Asking(run.memory, run.user, run.thread, turn["question"], language)
-    match request := plain_request(text, language):
-        case EchoRequest():
-            return _routed(turn, "echo", request.text, command=True)
-        case SumRequest():
-            previous = _previous_result(state, run) if request.follows_up else None
-            if previous or request.explicit or not request.follows_up or run.chat is None:
-                return _routed(turn, "calculator", {"expression": request.expression, "ans": previous}, command=True)
-        case SummaryRequest():
-            return _answered(turn, commands.summarize(asking, request, run.chat))
-        case ForgetRequest():
-            return _answered(turn, commands.propose_forgetting(asking, request))
-    if confirmed := commands.confirm_forgetting(asking, text):
-        return _answered(turn, confirmed)
-    if run.chat is not None:
-        return None
-    name, _, argument = text.strip().partition(" ")
-    if (tool := run.tools.get(name.removesuffix(":"))) and len(tool.args) == bool(argument):
-        return _routed(turn, tool.name, dict.fromkeys(tool.args, argument.strip()), command=True)
-    asked = [window.text_of(message) for message in state["messages"] if message.type == "human"][:-1]
-    need = Need(text, 0, run.thread, (), asked)
-    return _answered(turn, answers.without_model(run.archive, run.memory._recaller, run.user, need, language))
+def _prepare(state: State, run: Run) -> TurnState:
+    """At the turn's beginning the rules have their say. Later, what the tools showed joins the record."""
+    given, outcomes = turn_state(state), state.get("outcomes", [])
+    if not steps_taken(given):
+        return with_turn(given, rules.by_rule(given, run) or {})
+    why = reduce(records.joined, (outcome["why"] for outcome in outcomes), given["this_turn"]["why"])
+    tools = [run.setup.tools.get(outcome["tool"]) if outcome["output"] is not None else None for outcome in outcomes]
+    returns_directly = bool(tools) and all(tool and tool.return_direct for tool in tools)
+    return _committed(with_turn(given, {"why": why, "loops": not returns_directly}), run)
 
 
-def _by_model(state: State, run: Run, answer: Answer) -> Update:
-    turn = state["this_turn"]
-    assert run.chat is not None
-    turn = turn | {"answer_id": answer.id, "why": turn["why"] | {"model": run.chat.name} | answer.usage}
-    if answer.tool == "calculator":
-        given = {"expression": str(answer.arguments["expression"]), "ans": _previous_result(state, run)}
-        return _routed(turn, answer.tool, given)
-    if answer.tool == "echo":
-        return _routed(turn, answer.tool, str(answer.arguments["text"]))
-    if answer.tool:
-        return _routed(turn, answer.tool, answer.arguments)
-    if not answer.text.strip():
-        return _answered(turn, answers.Reply(say(turn["language"], "no_answer")))
-    return _answered(turn, answers.Reply(answer.text, {"cut_short": True} if answer.cut_short else {}, stock=False))
+def _is_for_the_model(given: TurnState) -> bool:
+    turn = given["this_turn"]
+    return not ("answer" in turn or "tool" in turn) and turn.get("loops", True)
 
 
-def _routed(turn: Turn, tool: str, tool_input: object, command: bool = False) -> Update:
-    return {"tool": tool, "this_turn": turn | {"tool": tool, "tool_input": tool_input, "command": command}}
+def _follow(given: TurnState, run: Run, request: Request, answer: Answer) -> TurnState:
+    """The model's answer is the reply, or calls to tools."""
+    message, why = answer.message, given["this_turn"]["why"]
+    given = with_turn(given, {"why": why | _cost(why, message, run.chat.name)})
+    if message.tool_calls and request.tools:
+        return _calling(given, run, message)
+    details = Details(cut_short=True) if answer.cut_short else Details()
+    if message.text.strip():
+        words = message.model_copy(update={"content": message.text, "tool_calls": [], "additional_kwargs": {}})
+        return with_turn(given, {"answer": words, "details": details})
+    phrase = "only_reasoned" if answer.cut_short else "no_answer" if request.tools else "out_of_steps"
+    return _canned(given, phrase, details)
 
 
-def _answered(turn: Turn, reply: answers.Reply) -> Update:
-    details = {**reply.details, **({"stock": True} if reply.stock else {})}
-    return {"tool": "none", "this_turn": turn | {"answer": reply.text, "details": details, "command": reply.to_command}}
+def _calling(given: TurnState, run: Run, message: AIMessage) -> TurnState:
+    """The calls are stored before they run."""
+    known = {*run.setup.builtin_tools, *run.setup.tools}
+    called = {call["name"] for call in message.tool_calls} & known
+    loops = bool(run.setup.settings.max_steps) or called <= {"recall"}.intersection(run.setup.builtin_tools)
+    given = with_turn(given, {"loops": loops})
+    if not loops:  # the tools' output will be the reply, which then carries the cost
+        given["this_turn"]["usage"], message.usage_metadata = message.usage_metadata, None
+    unknown = [
+        ToolMessage(f"Error: there is no tool {call['name']}.", id=new_id(), tool_call_id=call["id"], status="error")
+        for call in message.tool_calls
+        if call["name"] not in known
+    ]
+    return _committed({**given, "messages": [*given["messages"], message, *unknown]}, run)
 
 
-def _previous_result(state: State, run: Run) -> str | None:
-    return turns.last_result(run.archive, run.user, run.thread, [str(message.id) for message in state["messages"]])
+def _committed(given: TurnState, run: Run) -> TurnState:
+    committed, refused = run.turn.commit(given)
+    return _canned(committed, "forgotten", {}) if refused else committed
 
 
-def _prompt(state: State) -> list[BaseMessage]:
-    messages, turn = state["messages"], state["this_turn"]
-    at = window.question_at(messages)
-    earlier = messages[:at]
-    if earlier and earlier[-1].type == "human" and earlier[-1].content == messages[at].content:
-        earlier = earlier[:-1]  # the same question, whose call failed
-    system = SystemMessage(prompt.system_prompt(state["memory"][: turn["context"]]))
-    return [system, *window.fitted(earlier, turn["window_tokens"]), messages[at]]
+def _canned(given: TurnState, phrase: str, details: Details) -> TurnState:
+    turn = given["this_turn"]
+    return with_turn(given, rules.answered(turn, Reply(say(turn["language"], phrase), details)))
 
 
-def _tools(run: Run) -> list[Any]:
-    return [*OUR_TOOLS.values(), *run.tools.values()]
+def _cost(so_far: Why, message: AIMessage, model: str) -> Why:
+    if (usage := message.usage_metadata) is None:
+        return Why(model=model)
+    return Why(
+        model=model,
+        input_tokens=so_far.get("input_tokens", 0) + usage["input_tokens"],
+        output_tokens=so_far.get("output_tokens", 0) + usage["output_tokens"],
+    )
+
+
+def _update(state: State, given: TurnState) -> Update:
+    turn, outcomes = given["this_turn"], state.get("outcomes", [])
+    update = changes(state, given) | last_result([outcome for outcome in outcomes if outcome["wording"]])
+    if "tool" in turn:
+        update["tool"] = turn["tool"]
+    if outcomes and (turn.get("loops") or "answer" in turn or len(given["messages"]) > len(state["messages"])):
+        update["outcomes"] = Overwrite([])
+    return update

@@ -1,43 +1,70 @@
-"""The node of each tool that a user passes to `build_graph`."""
+"""The node of each tool that a user passes to `build_graph`. LangGraph's ToolNode runs it."""
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
-from langchain_core.runnables import RunnableConfig
-from langgraph.errors import GraphBubbleUp
+from langchain_core.messages import ToolCall, ToolMessage, convert_to_messages
+from langchain_core.runnables.config import ContextThreadPoolExecutor
+from langchain_core.tools import BaseTool
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Command
 
-from threadkeep import limits
-from threadkeep.nodes.run import run_of
-from threadkeep.nodes.state import State, Update
+from threadkeep.details import Details
+from threadkeep.language.catalog import say
+from threadkeep.memory.turn.converting import text_of
+from threadkeep.nodes.calls import call_in, outcome, reported
+from threadkeep.nodes.setup import Run
+from threadkeep.nodes.state import ToolInput, Update
 
+_ERROR = "Error: "
 
-def user_tool(state: State, config: RunnableConfig) -> Update:
-    tool, given = run_of(config).tools[state["tool"]], state["this_turn"]["tool_input"]
-    only_async = getattr(tool, "coroutine", None) and not getattr(tool, "func", None)
-    with _outcome(state) as update:
-        update["result"] = _text(asyncio.run(tool.ainvoke(given)) if only_async else tool.invoke(given))
-    return update
-
-
-async def auser_tool(state: State, config: RunnableConfig) -> Update:
-    with _outcome(state) as update:
-        tool = run_of(config).tools[state["tool"]]
-        update["result"] = _text(await tool.ainvoke(state["this_turn"]["tool_input"]))
-    return update
+Returned = Update | list[Command[Any]]
 
 
-@contextmanager
-def _outcome(state: State) -> Iterator[Update]:
-    """A tool that fails is an answer, as a bad sum is. One that interrupts the graph has not failed."""
-    update: Update = {"result": None}
-    try:
-        yield update
-    except GraphBubbleUp:
-        raise
-    except Exception as error:
-        update["this_turn"] = state["this_turn"] | {"problem": _text(error) or type(error).__name__}
+@dataclass(frozen=True)
+class UserTool:
+    tool: BaseTool
+    node: ToolNode
+
+    @classmethod
+    def of(cls, tool: BaseTool, all_tools: list[BaseTool]) -> "UserTool":
+        return cls(tool, ToolNode(all_tools, handle_tool_errors=_as_result))
+
+    def run(self, given: ToolInput, run: Run) -> Returned:
+        call = call_in(given)
+        if getattr(self.tool, "coroutine", None) and not getattr(self.tool, "func", None):
+            with ContextThreadPoolExecutor(1) as other_thread:  # this one may be running an event loop
+                output = other_thread.submit(asyncio.run, self.node.ainvoke([call], run.config)).result()
+        else:
+            output = self.node.invoke([call], run.config)
+        return self._reported(given, run, call, output)
+
+    async def arun(self, given: ToolInput, run: Run) -> Returned:
+        output = await self.node.ainvoke([call := call_in(given)], run.config)
+        return await asyncio.to_thread(self._reported, given, run, call, output)
+
+    def _reported(self, given: ToolInput, run: Run, call: ToolCall, output: Any) -> Returned:
+        """A tool may return commands, one of which then holds its result."""
+        parts = output if isinstance(output, list) else [output]
+        commands = [part for part in parts if isinstance(part, Command)]
+        updates = (part.update if isinstance(part, Command) else part for part in parts)
+        said = (message for update in updates if isinstance(update, dict) for message in update.get("messages", ()))
+        results = [m for m in convert_to_messages(said) if isinstance(m, ToolMessage) and m.tool_call_id == call["id"]]
+        if not results:
+            return commands
+        text, language = text_of(results[0]), given["this_turn"]["language"]
+        if results[0].status == "error":
+            wording = say(language, "tool_failed", tool=self.tool.name, reason=text.removeprefix(_ERROR))
+            came = outcome(call, None, wording, Details(stock=True))
+        else:
+            direct = self.tool.return_direct and text.strip()
+            wording = text if direct else say(language, "tool_result", tool=self.tool.name, result=text)
+            came = outcome(call, text, wording, Details())
+        update = reported(given, run, came, results[0])
+        return [Command(update=update), *commands] if commands else update
 
 
-def _text(output: object) -> str:
-    return str(output)[: limits.STORED_TEXT_CHARS // 2]
+def _as_result(error: Exception) -> str:
+    """A tool that fails has a result too. ToolNode lets an interrupt pass."""
+    return _ERROR + (str(error) or type(error).__name__)

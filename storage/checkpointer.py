@@ -18,13 +18,11 @@ from threadkeep.errors import InputError, StorageError
 from threadkeep.storage import checkpoints, threads
 from threadkeep.storage.database import Database, Session, run_for_each
 
-# A run's config may hold a function under this key that says whether the archive has flushed its turn already.
-IN_ARCHIVE = "__threadkeep_in_archive"
 _IN_NAMESPACE = "thread_id = ? AND checkpoint_ns = ?"
 
 
 class Checkpointer(BaseCheckpointSaver[str]):
-    """Stands before a stock saver among a class's bases, and runs it on the database's own connections."""
+    """Mixin: list it before the upstream saver class. It runs that saver on the database's own connections."""
 
     database: Database
     keep: int  # checkpoints a thread; 0 keeps all
@@ -60,8 +58,7 @@ class Checkpointer(BaseCheckpointSaver[str]):
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
         thread, namespace = str(config["configurable"]["thread_id"]), config["configurable"]["checkpoint_ns"]
-        in_archive = config["configurable"].get(IN_ARCHIVE, bool)
-        with self.database.write(flush=not in_archive()) as session:
+        with self.database.write(flush=not _is_in_archive(checkpoint)) as session:
             self._lock(session, thread)
             saved = super().put(config, checkpoint, metadata, new_versions)
             if self.keep:
@@ -87,10 +84,10 @@ class Checkpointer(BaseCheckpointSaver[str]):
         with self.database.write() as session:
             if strategy != "keep_latest":
                 checkpoints.delete_threads(self.database, session, names)
-            sql = "SELECT DISTINCT thread_id, checkpoint_ns FROM checkpoints WHERE thread_id IN ({}) ORDER BY 1"
-            for thread, namespace in run_for_each(session, sql, values=names):
+            sql = "SELECT thread_id, checkpoint_ns, max(checkpoint_id) FROM checkpoints WHERE thread_id IN ({})"
+            for thread, namespace, latest in run_for_each(session, f"{sql} GROUP BY 1, 2 ORDER BY 1", values=names):
                 self._lock(session, thread)
-                self._keep_newest(session, thread, namespace, 1)
+                self._delete(session, thread, namespace, "<", latest)
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         source, target = str(source_thread_id), str(target_thread_id)
@@ -162,3 +159,9 @@ class Checkpointer(BaseCheckpointSaver[str]):
 
     async def adelete_for_runs(self, run_ids: Sequence[str]) -> None:
         await asyncio.to_thread(self.delete_for_runs, run_ids)
+
+
+def _is_in_archive(checkpoint: Checkpoint) -> bool:
+    """A finished turn has been flushed with the archive, from which its window can be read again."""
+    values = checkpoint["channel_values"]
+    return "archived_window" in values and "question" not in values.get("this_turn", {}) and not values.get("arrived")

@@ -5,6 +5,7 @@ import uuid
 import pytest
 from groq_server import KEY, GroqServer
 from hypothesis import HealthCheck, settings
+from scripted import Scripted
 from servers import NO_POSTGRES, PostgresServer
 
 from threadkeep import Memory
@@ -65,3 +66,8 @@ def groq(monkeypatch):
         monkeypatch.setenv("GROQ_API_KEY", KEY)
         monkeypatch.setenv("GROQ_API_BASE", server.url)
         yield server
+
+
+@pytest.fixture
+def model():
+    return Scripted()

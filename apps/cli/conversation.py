@@ -14,8 +14,8 @@ from threadkeep.apps.cli.output import notice
 from threadkeep.errors import InputError
 from threadkeep.graph.wiring import build_graph
 from threadkeep.memory.api import Memory
-from threadkeep.memory.inputs import checked_name
-from threadkeep.memory.turn import turns
+from threadkeep.memory.inputs import OWN_USER, checked_name
+from threadkeep.memory.turn import owners
 
 _NO_KEY = (
     "No model is set, so I calculate, echo, remember and recall, but write no answers of my own. "
@@ -24,12 +24,14 @@ _NO_KEY = (
 
 
 class Conversation:
-    def __init__(self, memory: Memory, user: str | None, thread: str | None, new: bool, model: str | None) -> None:
+    def __init__(
+        self, memory: Memory, user: str | None, thread: str | None, new: bool, settings: dict[str, Any]
+    ) -> None:
         if new and thread is not None:
             raise InputError("Pass either --new or --thread, not both.")
         self.memory, self.user = memory, checked_name(user_name(user), "--user")
-        self._graph = build_graph(memory, model=model)
-        self._chose_no_model = (model or self._graph.setup.settings.model) == "none"
+        self._graph = build_graph(memory, **settings)
+        self._chose_no_model = (settings["model"] or self._graph.setup.settings.model) == "none"
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self.thread = self._named(thread, user) if thread is not None else (not new and self._last()) or str(uuid4())
 
@@ -41,17 +43,17 @@ class Conversation:
 
     def _named(self, thread: str, user: str | None) -> str:
         thread = checked_name(thread, "--thread")
-        owner = turns.owner(self.memory._archive, thread) or ""
-        if user is None and owner.startswith(turns.OWN_USER):  # begun in Studio or Python with no user
+        owner = owners.owner(self.memory, thread) or ""
+        if user is None and owner.startswith(OWN_USER):  # begun in Studio or Python with no user
             self.user = owner
-        self.user = turns.admit(self.memory._archive, thread, self.user, claim=False)
+        self.user = owners.admit(self.memory, thread, self.user, claim=False)
         return thread
 
     def _last(self) -> str | None:
         for thread in self.memory.threads(self.user):
             with suppress(InputError):
-                if not thread.id.startswith("threadkeep:") and turns.admit(
-                    self.memory._archive, thread.id, self.user, claim=False
+                if not thread.id.startswith("threadkeep:") and owners.admit(
+                    self.memory, thread.id, self.user, claim=False
                 ):
                     return thread.id
         return None

@@ -7,8 +7,6 @@ import typer
 
 from threadkeep.apps.cli import output
 from threadkeep.apps.cli.options import Db, Json, Thread, User, joined, open_memory, user_name
-from threadkeep.errors import InputError
-from threadkeep.settings import load_settings
 
 _HIT_CHARS = 1_000
 
@@ -34,7 +32,7 @@ def history(
     db: Db = None,
 ) -> None:
     """Show what was said, oldest first: in one thread, or in all."""
-    from threadkeep.memory.turn.turns import OWN_USER
+    from threadkeep.memory.inputs import OWN_USER
 
     with open_memory(db) as memory:
         said = memory.history(user_name(user), thread, last=last)
@@ -83,11 +81,9 @@ def facts(
     """List what is known about you, each fact with the message it came from."""
     with open_memory(db) as memory:
         if extract:
-            from threadkeep.models.chat.model import open_chat
+            from threadkeep.memory.tasks import extract_now
 
-            if (chat := open_chat(None, load_settings())) is None:
-                raise InputError("--extract needs a model. Set GROQ_API_KEY or THREADKEEP_MODEL.")
-            memory._extractor.extract_batch(user_name(user), chat)
+            extract_now(memory, user_name(user))
         found = memory.facts(user_name(user), about=about, history=history)
     if as_json:
         output.as_json([asdict(fact) for fact in found])

@@ -2,7 +2,7 @@
 
 import getpass
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -21,12 +21,23 @@ Thread = Annotated[str | None, typer.Option("--thread", help="A thread's ID.")]
 Model = Annotated[
     str | None, typer.Option("--model", help="A Groq model, ollama:NAME, an OpenAI-compatible server's URL, or none.")
 ]
+SystemPrompt = Annotated[str | None, typer.Option(help="Who the assistant is, in place of our persona.")]
+PromptTokens = Annotated[int | None, typer.Option(help="The prompt's size.", show_default="4,000")]
+ReplyTokens = Annotated[int | None, typer.Option(help="The most that the model may write.", show_default="4,096")]
+MaxSteps = Annotated[int | None, typer.Option(help="Model calls a turn; tools' results then go back to the model.")]
 
 
 def open_memory(db: str | None) -> "Memory":
     from threadkeep.memory.api import Memory
 
     return Memory(db)
+
+
+def for_graph(
+    model: str | None, persona: str | None, prompt_tokens: int | None, reply_tokens: int | None, max_steps: int | None
+) -> dict[str, Any]:
+    sizes = {"prompt_tokens": prompt_tokens, "reply_tokens": reply_tokens, "max_steps": max_steps}
+    return {"model": model, "system_prompt": persona, **sizes}
 
 
 def user_name(given: str | None) -> str:

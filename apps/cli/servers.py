@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from threadkeep.apps.cli.options import Db, Model, User, user_name
+from threadkeep.apps.cli.options import (
+    Db,
+    MaxSteps,
+    Model,
+    PromptTokens,
+    ReplyTokens,
+    SystemPrompt,
+    User,
+    for_graph,
+    user_name,
+)
 from threadkeep.errors import ThreadkeepError
 from threadkeep.settings import load_settings
 
@@ -20,12 +30,17 @@ def serve(
     model: Model = None,
     user: User = None,
     db: Db = None,
+    system_prompt: SystemPrompt = None,
+    prompt_tokens: PromptTokens = None,
+    reply_tokens: ReplyTokens = None,
+    max_steps: MaxSteps = None,
 ) -> None:
     """Open a page that shows your memory."""
     _need("web", "fastapi", "uvicorn")
     from threadkeep.apps.web import server
 
-    server.serve(db, user_name(user), host, port, model, token or load_settings().token, open_browser)
+    settings = for_graph(model, system_prompt, prompt_tokens, reply_tokens, max_steps)
+    server.serve(db, user_name(user), host, port, settings, token or load_settings().token, open_browser)
 
 
 def mcp(user: User = None, db: Db = None) -> None:

@@ -35,8 +35,10 @@ def doctor(
 
 def backup(file: Annotated[Path, typer.Argument(help="A new file.")], user: User = None, db: Db = None) -> None:
     """Copy the whole database, even while it is in use."""
+    from threadkeep.memory.tasks import back_up
+
     with open_memory(_existing(db)) as memory:
-        memory._archive.database.backup(str(file))
+        back_up(memory, str(file))
     output.result(f"Backed up to {file}.")
 
 

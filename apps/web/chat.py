@@ -12,7 +12,7 @@ from pydantic import Field
 from threadkeep import limits
 from threadkeep.apps.web.markdown import to_html
 from threadkeep.apps.web.served import Serving
-from threadkeep.apps.web.turns import Turn
+from threadkeep.apps.web.turns import RunningTurn
 from threadkeep.apps.web.views import Body
 from threadkeep.errors import InputError
 from threadkeep.memory.inputs import checked_name, checked_text
@@ -63,11 +63,11 @@ async def stop_turn(served: Serving, running: Running) -> None:
     await served.turns.stop(running.thread)
 
 
-def _streamed(turn: Turn) -> JsonLines:
+def _streamed(turn: RunningTurn) -> JsonLines:
     return JsonLines(json.dumps(event) + "\n" async for event in _events(turn))
 
 
-async def _events(turn: Turn) -> AsyncIterator[dict[str, str | None]]:
+async def _events(turn: RunningTurn) -> AsyncIterator[dict[str, str | None]]:
     yield {"type": "begun", "thread": turn.thread}
     async for draft in turn.drafts():
         yield {"type": "draft", "html": await asyncio.to_thread(to_html, draft)}

@@ -9,7 +9,6 @@ from threadkeep.apps.web.highlights import Segment, highlight, wanted_words
 from threadkeep.apps.web.served import Serving
 from threadkeep.apps.web.views import QUOTED_CHARS, Quote, readable
 from threadkeep.language.summaries import best_excerpt
-from threadkeep.memory import browsing
 from threadkeep.records import Hit
 
 router = APIRouter(tags=["search"])
@@ -41,7 +40,7 @@ def search(
 @router.get("/speakers")
 def list_speakers(served: Serving) -> list[str]:
     """The names and roles that `speaker` can take."""
-    return browsing.speakers(served.archive, user) if (user := served.stored_user()) else []
+    return served.browser.speakers()
 
 
 def _highlighted(hit: Hit, wanted: list[str]) -> HitView:

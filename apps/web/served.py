@@ -1,31 +1,26 @@
 """What every route works with: one memory, one user, and the agent."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
 
 from threadkeep.apps.web.turns import Turns
 from threadkeep.memory.api import Memory
+from threadkeep.memory.browsing import Browser
 from threadkeep.memory.inputs import checked_name
 from threadkeep.records import Message
-from threadkeep.storage.users import User
 
 
 class Served:
-    def __init__(self, memory: Memory, user: str, model: str | None = None) -> None:
-        self.memory, self.archive, self.user = memory, memory._archive, checked_name(user, "The user's ID")
-        self.turns = Turns(memory, self.user, model)
-
-    def stored_user(self) -> User | None:
-        """None until something is kept, and again once everything is forgotten."""
-        return self.memory._user(self.user)
+    def __init__(self, memory: Memory, user: str, **settings: Any) -> None:
+        """`settings` are for `build_graph`."""
+        self.memory, self.user = memory, checked_name(user, "The user's ID")
+        self.browser, self.turns = Browser(memory, self.user), Turns(memory, self.user, settings)
 
     def messages(self, ids: Iterable[str]) -> list[Message]:
         """Those that still exist, in the order given."""
-        wanted, user = list(dict.fromkeys(checked_name(each, "A message's ID") for each in ids)), self.stored_user()
-        found = self.archive.by_id(user, wanted) if user else {}
-        return [found[each] for each in wanted if each in found]
+        return self.browser.messages(list(dict.fromkeys(checked_name(each, "A message's ID") for each in ids)))
 
 
 async def _served(request: Request) -> Served:

@@ -8,6 +8,7 @@ import threading
 import webbrowser
 from contextlib import suppress
 from ipaddress import ip_address
+from typing import Any
 
 import uvicorn
 
@@ -45,7 +46,7 @@ def serve(
     user: str,
     host: str = "127.0.0.1",
     port: int = 8765,
-    model: str | None = None,
+    settings: dict[str, Any] | None = None,
     token: str | None = None,
     open_browser: bool = True,
 ) -> None:
@@ -54,7 +55,7 @@ def serve(
     if token and not re.fullmatch(r"[!-~]+", token):
         raise InputError("The token travels in an HTTP header, so it must be ASCII without spaces. Choose another.")
     with listen(host, port, has_token=bool(token)) as listener, Memory(db) as memory:
-        server, address = PageServer(Served(memory, user, model), token), address_of(listener)
+        server, address = PageServer(Served(memory, user, **settings or {}), token), address_of(listener)
         print(f"Threadkeep is at {address} (Ctrl+C stops it)", file=sys.stderr, flush=True)
         if open_browser:  # a browser in the terminal would block until it is closed
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from threadkeep import limits
 from threadkeep.apps.web.served import Serving
 from threadkeep.apps.web.views import MessageView, message_view
-from threadkeep.memory import browsing, documents
+from threadkeep.memory import browsing
 from threadkeep.memory.inputs import checked_name
 from threadkeep.records import Thread
 
@@ -39,8 +39,7 @@ class PageView(BaseModel):
 @router.get("/overview")
 def overview(served: Serving) -> Overview:
     """The user, the model, the conversations (the latest first) and the documents."""
-    user = served.stored_user()
-    sources = documents.listed(served.archive, user) if user else {}
+    sources = served.browser.documents()
     learned = [DocumentView(thread=key, name=PureWindowsPath(path).name, source=path) for key, path in sources.items()]
     running = {thread: turn.text for thread, turn in served.turns.running.items()}
     threads = served.memory.threads(served.user)
@@ -57,8 +56,7 @@ def read_thread(
 ) -> PageView:
     """The messages on one `side` of the message `mark`. With no mark: the last ones, or with `after` the first."""
     thread, mark = checked_name(thread, "thread"), None if mark is None else checked_name(mark, "mark")
-    user = served.stored_user()
-    if user is None or (page := browsing.page(served.archive, user, thread, side, mark, limit)) is None:
+    if (page := served.browser.page(thread, side, mark, limit)) is None:
         raise HTTPException(404, f"There is no such {'message' if mark else 'thread'}. It may have been forgotten.")
     return PageView(messages=list(map(message_view, page.messages)), earlier=page.earlier, later=page.later)
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
+from typing import Any
 
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.runnables import RunnableConfig
@@ -16,7 +17,7 @@ log = logging.getLogger("threadkeep")
 _DRAFT_SECONDS = 0.05  # each draft is rendered whole, so not one for every token
 
 
-class Turn:
+class RunningTurn:
     def __init__(self, thread: str, text: str) -> None:
         self.thread, self.text = thread, text
         self.draft = ""
@@ -37,9 +38,9 @@ class Turn:
 
 
 class Turns:
-    def __init__(self, memory: Memory, user: str, model: str | None) -> None:
-        self._graph, self._user = build_graph(db=memory, model=model), user
-        self._running: dict[Turn, asyncio.Task[None]] = {}
+    def __init__(self, memory: Memory, user: str, settings: dict[str, Any]) -> None:
+        self._graph, self._user = build_graph(db=memory, **settings), user
+        self._running: dict[RunningTurn, asyncio.Task[None]] = {}
 
     @property
     def model(self) -> str | None:
@@ -47,12 +48,12 @@ class Turns:
         return chat.name if chat else None
 
     @property
-    def running(self) -> dict[str, Turn]:
+    def running(self) -> dict[str, RunningTurn]:
         """The latest turn of each thread that has one."""
         return {turn.thread: turn for turn in list(self._running)}
 
-    def begin(self, thread: str, text: str) -> Turn:
-        turn = Turn(thread, text)
+    def begin(self, thread: str, text: str) -> RunningTurn:
+        turn = RunningTurn(thread, text)
         self._running[turn] = asyncio.create_task(self._run(turn))
         self._running[turn].add_done_callback(lambda _: self._end(turn))
         return turn
@@ -66,7 +67,7 @@ class Turns:
         if tasks:
             await asyncio.wait(tasks)
 
-    async def _run(self, turn: Turn) -> None:
+    async def _run(self, turn: RunningTurn) -> None:
         config: RunnableConfig = {"configurable": {"thread_id": turn.thread, "user_id": self._user}}
         chunks = self._graph.astream({"messages": [("user", turn.text)]}, config, stream_mode=["messages", "values"])
         last = None
@@ -83,6 +84,6 @@ class Turns:
             log.exception("A turn failed.")
             turn.problem = "The turn failed unexpectedly. The server's terminal has the details."
 
-    def _end(self, turn: Turn) -> None:
+    def _end(self, turn: RunningTurn) -> None:
         del self._running[turn]
         turn.ended.set()

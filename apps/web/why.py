@@ -6,7 +6,6 @@ from pydantic import BaseModel, Field, ValidationError
 from threadkeep import limits
 from threadkeep.apps.web.served import Serving
 from threadkeep.apps.web.views import FactView, Quote
-from threadkeep.memory import browsing
 
 router = APIRouter(tags=["chat"])
 
@@ -20,6 +19,7 @@ class _Cost(BaseModel):
 
 class _Recorded(_Cost):
     window: int = Field(0, ge=0, le=limits.WINDOW_MESSAGES)
+    conversation: list[str] = []
     facts: list[str] = []
     recalled: list[str] = []
     quotes: list[str] = []
@@ -39,13 +39,14 @@ class Why(_Cost):
 @router.get("/why")
 def explain_reply(served: Serving, id: str) -> Why:
     """What a reply was made from, and what it cost."""
-    user, replies = served.stored_user(), served.messages([id])
+    replies = served.messages([id])
     try:
         noted = _Recorded.model_validate({**replies[0].details, **replies[0].details["why"]})
     except (LookupError, ValidationError):  # an import may bring any details
         raise HTTPException(404, "There is no record of how that reply was made.") from None
     asked = served.messages([noted.answers] if noted.answers else [])
-    window = browsing.window_before(served.archive, user, asked[0], noted.window) if user and asked else []
+    counted = served.browser.dialogue_before(asked[0], noted.window) if asked and noted.window else []
+    window = counted or served.messages(noted.conversation)
     known = {fact.id: fact for fact in served.memory.facts(served.user, history=True)}
     facts = [known[each] for each in noted.facts if each in known]
     recalled = served.messages(noted.recalled)

@@ -1,21 +1,29 @@
 """Requests in the chat that work on the memory itself: summarise this, and forget that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
 from typing import TYPE_CHECKING
+
+from langchain_core.messages import AnyMessage
 
 from threadkeep.details import Details
 from threadkeep.language.catalog import say
 from threadkeep.language.requests.commands import ForgetRequest, SummaryRequest, is_no, is_yes
 from threadkeep.language.requests.questions import find_fact_question, only_asks
 from threadkeep.language.summaries import best_excerpt, sentences
+from threadkeep.language.words import content_words, words
 from threadkeep.memory import documents, summaries
 from threadkeep.memory.api import Memory
 from threadkeep.memory.facts import preferences
 from threadkeep.memory.offline import answers
 from threadkeep.memory.offline.answers import Reply
+from threadkeep.memory.recall.context import Need
 from threadkeep.memory.recall.filters import Filters
 from threadkeep.memory.recall.relevance import relevant
-from threadkeep.memory.turn import turns
+from threadkeep.memory.turn.notes import WindowNote
+from threadkeep.memory.turn.turn import Turn
+from threadkeep.models.tokens import estimate_tokens
 from threadkeep.records import Message
 from threadkeep.storage.users import User
 
@@ -23,6 +31,7 @@ if TYPE_CHECKING:
     from threadkeep.models.chat.model import Chat
 
 _LOOK_BACK = 20
+_RESULT_REACH = 100
 _QUOTED_CHARS = 200
 _MOST_PROPOSED = 5
 _LONG_TEXT = 3  # sentences
@@ -30,25 +39,61 @@ _LONG_TEXT = 3  # sentences
 
 @dataclass(frozen=True)
 class Asking:
-    memory: Memory
-    user: str
-    thread: str
+    turn: Turn
     question: str  # its ID
     language: str
+
+    @property
+    def memory(self) -> Memory:
+        return self.turn.memory
+
+    @property
+    def user(self) -> str:
+        return self.turn.user
 
     def answer(self, phrase: str, details: Details | None = None, **values: object) -> Reply:
         return Reply(say(self.language, phrase, **values), details or {}, to_command=True)
 
     def end_of_thread(self, user: User, count: int = _LOOK_BACK) -> list[Message]:
-        end = turns.end_of(self.memory._archive, user, self.thread, count)
-        return [message for message in end if message.id != self.question]
+        end = self.memory._archive.history(user, self.turn.thread, count + 1)
+        return [m for m in end if m.id != self.question and m.role in ("user", "assistant")][-count:]
 
 
-def summarize(asking: Asking, request: SummaryRequest, chat: "Chat | None") -> Reply:
+def last_result(turn: Turn, note: WindowNote) -> str | None:
+    """The calculator's last value, unrounded. The window goes first, as a copied thread's past is in another."""
+    archive = turn.memory._archive
+    if (user := archive.user(turn.user)) is None:
+        return None
+    in_window = sorted(archive.by_id(user, note.get("checksums", ())).values(), key=lambda message: message.seq)
+    return _last_value(in_window) or _last_value(archive.history(user, turn.thread, _RESULT_REACH))
+
+
+def _last_value(said: Sequence[Message]) -> str | None:
+    return next((str(message.details["value"]) for message in reversed(said) if "value" in message.details), None)
+
+
+def is_by_model(turn: Turn, message: AnyMessage) -> bool:
+    """Whether it is a reply in a model's own words, ours or another program's."""
+    user = turn.memory._archive.user(turn.user) if message.type == "ai" else None
+    stored = turn.memory._archive.by_id(user, [str(message.id)]).values() if user else ()
+    return message.type == "ai" and not any(m.details.get("stock") or "tool" in m.details for m in stored)
+
+
+def answer_offline(asking: Asking, text: str, earlier: Sequence[str]) -> Reply:
+    memory, need = asking.memory, Need(text, 0, asking.turn.thread, (), earlier)
+    return answers.without_model(memory._archive, memory._recaller, asking.user, need, asking.language)
+
+
+def summarize(asking: Asking, request: SummaryRequest, chat: "Chat | None") -> Reply | None:
+    """None if a model is set and the request is one for it: it names no whole thread or document of ours."""
     archive = asking.memory._archive
     user = archive.user(asking.user)
-    said, whole = _to_summarize(asking, user, request) if user and request.target != "text" else ([], False)
+    said, whole = (
+        _to_summarize(asking, user, request, chat is None) if user and request.target != "text" else ([], False)
+    )
     text = request.argument if request.target == "text" else summaries.text_of(said) if whole else _joined(said)
+    if chat is not None and not whole and estimate_tokens(text) <= summaries.PIECE_TOKENS:
+        return None
     if user is None or not text.strip():
         return asking.answer("nothing_to_summarize")
     length = request.length or preferences.preferred_length(archive.knowledge(user))
@@ -68,24 +113,38 @@ def _joined(said: list[Message]) -> str:
     return "\n\n".join(message.text for message in said)
 
 
-def _to_summarize(asking: Asking, user: User, request: SummaryRequest) -> tuple[list[Message], bool]:
+def _to_summarize(asking: Asking, user: User, request: SummaryRequest, may_guess: bool) -> tuple[list[Message], bool]:
     """The messages that the request means, and whether they are a whole thread or document."""
     archive = asking.memory._archive
-    thread: str | None = asking.thread
+    thread: str | None = asking.turn.thread
     if request.target == "document":
-        thread = documents.find(archive, user, request.argument) or _document_about(asking, user, request.argument)
+        thread = documents.find(archive, user, request.argument)
+        if thread is None and (may_guess or request.called):
+            thread = _document_about(asking, user, request.argument)
     elif request.target == "last":
         end = asking.end_of_thread(user, 2)
         quoted = archive.by_id(user, end[-1].details.get("quotes", ()) if end else ()).values()
         texts = [m for m in end if not m.details.get("stock") and len(sentences(m.text)) >= _LONG_TEXT]
-        if passage := next((message for message in quoted if message.role == "document"), None):
-            thread = passage.thread
+        cited = [message.thread for message in quoted if message.role == "document"]
+        if of_kind := _documents_called(asking, user, request.called):
+            thread = next((each for each in cited if each in of_kind), of_kind[-1])
+        elif cited:
+            thread = cited[0]
         elif texts:
             return [max(texts, key=lambda message: len(message.text))], False
         elif not end:
             thread = next(reversed(documents.listed(archive, user)), None)
+        elif not may_guess:
+            thread = None
     said = archive.history(user, thread) if thread else []
     return said, bool(said)
+
+
+def _documents_called(asking: Asking, user: User, called: str) -> list[str]:
+    """Those whose file's name has the word that the request uses, as "the PDF" and "the report" do."""
+    wanted = set(content_words(called, asking.language))
+    listed = documents.listed(asking.memory._archive, user).items()
+    return [thread for thread, source in listed if not wanted.isdisjoint(words(PureWindowsPath(source).name))]
 
 
 def _document_about(asking: Asking, user: User, topic: str) -> str | None:

@@ -7,17 +7,24 @@ from importlib import import_module
 from urllib.parse import urlsplit
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables.retry import RunnableRetry
 from pydantic import SecretStr
 
 from threadkeep.models.chat.endpoints import Endpoint
+from threadkeep.models.chat.habits import Habits
+from threadkeep.models.chat.responses import Watcher
+from threadkeep.models.chat.wrapped import Model, cores, layers
 
 
 class ServerClient:
     """Builds nothing until the first call, because importing an SDK takes a second."""
 
+    retries_only_unstreamed = False
+
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self.name = endpoint.model
+        self.habits = Habits.expected_of(endpoint.model, endpoint.is_groq)
         self.secrets = [secret for secret in (endpoint.key, urlsplit(endpoint.url).password) if secret]
         self._processes: dict[int, BaseChatModel] = {}
         self._loops: dict[asyncio.AbstractEventLoop, tuple[asyncio.Future[BaseChatModel], object]] = {}
@@ -50,20 +57,23 @@ class ServerClient:
 
     def _build(self) -> tuple[BaseChatModel, Callable[[], Awaitable[None]]]:
         sdk = import_module("threadkeep.models.chat." + ("groq_client" if self.endpoint.is_groq else "openai_client"))
-        model, close = sdk.build(self.endpoint)
+        model, close = sdk.build(self.endpoint, Watcher(self.habits))
         return model, close
 
 
 class GivenClient:
     endpoint = None
 
-    def __init__(self, model: BaseChatModel) -> None:
-        self.model = model
-        self.name = str(getattr(model, "model_name", None) or getattr(model, "model", None) or type(model).__name__)
-        keys = (value.get_secret_value().strip() for value in vars(model).values() if isinstance(value, SecretStr))
+    def __init__(self, model: Model) -> None:
+        self.model, first = model, cores(model)[0]
+        self.name = str(getattr(first, "model_name", None) or getattr(first, "model", None) or type(first).__name__)
+        self.habits = Habits.expected_of(self.name)
+        self.retries_only_unstreamed = any(isinstance(layer, RunnableRetry) for layer in layers(model))
+        fields = (value for core in cores(model) for value in vars(core).values())
+        keys = (value.get_secret_value().strip() for value in fields if isinstance(value, SecretStr))
         self.secrets = [key for key in keys if key]
 
-    async def amodel(self) -> BaseChatModel:
+    async def amodel(self) -> Model:
         return self.model
 
 

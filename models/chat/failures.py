@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from threadkeep.errors import ModelError
+from threadkeep.errors import ModelError, RateLimited, TooLarge
 from threadkeep.models.chat.endpoints import GROQ_KEYS_PAGE, Endpoint
 from threadkeep.settings import DEFAULT_MODEL
 
@@ -19,19 +19,12 @@ _BAD_OUTPUT = re.compile(
 _NO_TOOLS = re.compile(
     r"(not support|unsupported|unknown|unrecognized).{0,40}\btool|\btool.{0,40}(not supported|requires? --)", re.I
 )
-_TOO_LONG = re.compile(r"context.?(length|size|window|overflow)|reduce the length|prompt is too long", re.I)
-
-
-class RateLimited(ModelError):
-    """The service takes requests again after `seconds`."""
-
-    def __init__(self, message: str, seconds: float = _USUAL_WAIT) -> None:
-        super().__init__(message)
-        self.seconds = seconds
-
-
-class TooLarge(ModelError):
-    """The request is too large for the model or the account. Waiting does not help."""
+_TOO_LONG = re.compile(
+    r"context.?(length|size|window|overflow)|reduce the length|prompt is too long|max\w*tokens'? is too large", re.I
+)
+_OVER_THE_MINUTE = re.compile(r"request too large", re.I)
+_NO_CREDIT = re.compile(r"insufficient.(quota|credit|balance|funds)|exceeded your current quota|credit balance", re.I)
+_REFUSED_PARAMETER = re.compile(r"(?=.*(?:unsupported|not support)).*?\b(max_tokens|temperature)\b", re.I)
 
 
 class StreamError(Exception):
@@ -61,6 +54,16 @@ class Failure:
     @property
     def rejects_tools(self) -> bool:
         return not self.is_bad_output and bool(_NO_TOOLS.search(self.message))
+
+    @property
+    def refused_parameter(self) -> str | None:
+        found = _REFUSED_PARAMETER.match(self.message) if self.status == 400 else None
+        return found[1].lower() if found else None
+
+
+def never_clears(reason: str) -> bool:
+    """Servers give the status of a rate limit to an empty account, and to a request above a minute's tokens."""
+    return bool(_NO_CREDIT.search(reason) or _OVER_THE_MINUTE.search(reason))
 
 
 def read_failure(error: Exception, secrets: Iterable[str], midway: bool) -> Failure:
@@ -93,13 +96,17 @@ def retry_after(headers: Mapping[str, Any]) -> float | None:
 def explain(failure: Failure, endpoint: Endpoint | None) -> ModelError:
     """`endpoint` is None for a model that the user built, whose settings we do not know."""
     who = endpoint.label if endpoint else "The model"
-    if failure.status == 413:
-        return TooLarge(f"{who} refuses a request of this size, and waiting will not help. Send less text.")
+    if failure.status == 413 or _OVER_THE_MINUTE.search(failure.message):
+        return TooLarge(f"{who} refuses this size ({failure.message}), and waiting will not help. Send less text.")
+    if _NO_CREDIT.search(f"{failure.code} {failure.message}"):
+        return ModelError(f"{who} says that the account is empty ({failure.message}). Add credit, or change the key.")
     if _TOO_LONG.search(f"{failure.kinds} {failure.code} {failure.message}"):
         return TooLarge("The text is too long for the model's context. Send less text.")
     if failure.status == 429 or "rate_limit" in failure.code or "RateLimit" in failure.kinds:
         wait = _USUAL_WAIT if failure.wait is None else failure.wait
-        return RateLimited(f"{who} has reached its rate limit. Try again in {_duration(wait)}.", wait)
+        return RateLimited(
+            f"{who} has reached its rate limit ({failure.message}). Try again in {_duration(wait)}.", wait
+        )
     if endpoint and (advice := _advice(failure, endpoint)):
         return ModelError(f"{who} {advice}")
     return ModelError(f"{who} failed: {failure.message}. Try again, or check the model's settings.")

@@ -10,7 +10,7 @@ from pydantic import SecretStr
 
 from threadkeep.models.chat.endpoints import Endpoint
 from threadkeep.models.chat.failures import StreamError
-from threadkeep.models.chat.retries import asteer, steer
+from threadkeep.models.chat.responses import Watcher
 
 
 class _RaisesErrorEvents:
@@ -30,17 +30,16 @@ class _AsyncGroq(_RaisesErrorEvents, groq.AsyncGroq):
     pass
 
 
-def build(endpoint: Endpoint) -> tuple[BaseChatModel, Callable[[], Awaitable[None]]]:
+def build(endpoint: Endpoint, watcher: Watcher) -> tuple[BaseChatModel, Callable[[], Awaitable[None]]]:
     """The model, and what closes its asynchronous connections."""
     shared: dict[str, Any] = {"api_key": endpoint.key, "base_url": endpoint.url, "timeout": endpoint.timeout}
-    client = _Groq(**shared, http_client=groq.DefaultHttpxClient(event_hooks={"response": [steer]}))
-    aclient = _AsyncGroq(**shared, http_client=groq.DefaultAsyncHttpxClient(event_hooks={"response": [asteer]}))
+    client = _Groq(**shared, http_client=groq.DefaultHttpxClient(event_hooks={"response": [watcher.see]}))
+    aclient = _AsyncGroq(**shared, http_client=groq.DefaultAsyncHttpxClient(event_hooks={"response": [watcher.asee]}))
     model = ChatGroq(
         model=endpoint.model,
         api_key=SecretStr(endpoint.key or ""),
         client=client.chat.completions,
         async_client=aclient.chat.completions,
-        temperature=0,
         reasoning_effort="low" if endpoint.is_gpt_oss else None,  # other models refuse it
     )
     return model, aclient.close

@@ -30,25 +30,27 @@ def is_watched(config: RunnableConfig) -> bool:
     return any(hasattr(handler, "tap_output_iter") for handler in handlers)
 
 
-def relay(pieces: Iterator[str], reply_id: str, prompt: Sequence[BaseMessage], config: RunnableConfig) -> None:
+def relay(pieces: Iterator[AIMessageChunk], prompt: Sequence[BaseMessage], config: RunnableConfig) -> str | None:
+    """Returns the ID that the stream knows the reply by, which under its newer protocol is not the pieces' own."""
     if is_watched(config) and (first := next(pieces, None)):
-        Reply(reply_id=reply_id, first=first, rest=pieces).invoke(prompt, config)
+        return StandIn(first=first, rest=pieces).invoke(prompt, config).id
     for _ in pieces:
         pass
+    return None
 
 
 async def arelay(
-    pieces: AsyncIterator[str], reply_id: str, prompt: Sequence[BaseMessage], config: RunnableConfig
-) -> None:
+    pieces: AsyncIterator[AIMessageChunk], prompt: Sequence[BaseMessage], config: RunnableConfig
+) -> str | None:
     if is_watched(config) and (first := await anext(pieces, None)):
-        await Reply(reply_id=reply_id, first=first, rest=pieces).ainvoke(prompt, config)
+        return (await StandIn(first=first, rest=pieces).ainvoke(prompt, config)).id
     async for _ in pieces:
         pass
+    return None
 
 
-class Reply(BaseChatModel):
-    reply_id: str
-    first: str = Field(repr=False)
+class StandIn(BaseChatModel):
+    first: Any = Field(repr=False)
     rest: Any = Field(repr=False)
     cache: bool = False
 
@@ -68,5 +70,5 @@ class Reply(BaseChatModel):
     def _generate(self, *_: Any, **__: Any) -> ChatResult:
         return generate_from_stream(self._stream())
 
-    def _chunk(self, piece: str) -> ChatGenerationChunk:
-        return ChatGenerationChunk(message=AIMessageChunk(content=piece, id=self.reply_id))
+    def _chunk(self, piece: AIMessageChunk) -> ChatGenerationChunk:
+        return ChatGenerationChunk(message=piece)

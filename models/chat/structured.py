@@ -2,15 +2,17 @@
 
 import json
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_json_schema
 from pydantic import BaseModel, ValidationError
 
 from threadkeep.models.chat.clients import Client
 from threadkeep.models.chat.draft import Draft
-from threadkeep.models.chat.tool_calls import first_call
+from threadkeep.models.chat.wrapped import within
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -23,9 +25,7 @@ def instruction(schema: type[BaseModel]) -> str:
 
 def held_to(schema: type[BaseModel], client: Client) -> Runnable[Any, Any]:
     if client.endpoint is None:
-        with suppress(NotImplementedError):
-            return client.model.with_structured_output(schema, include_raw=True).pick("raw")
-        return client.model
+        return within(client.model, partial(_structured, schema))
     strict = {"name": schema.__name__, "strict": True, "schema": convert_to_json_schema(schema, strict=True)}
     exact = {"type": "json_schema", "json_schema": strict}
     if client.endpoint.is_groq:
@@ -34,10 +34,16 @@ def held_to(schema: type[BaseModel], client: Client) -> Runnable[Any, Any]:
     return client.model.bind(extra_body={"response_format": exact})
 
 
+def _structured(schema: type[BaseModel], model: BaseChatModel) -> Runnable[Any, Any]:
+    with suppress(NotImplementedError):
+        return model.with_structured_output(schema, include_raw=True).pick("raw")
+    return model
+
+
 def parse(draft: Draft, schema: type[Schema]) -> Schema | None:
     text = draft.text
     with suppress(ValidationError):
         if draft.calls:
-            return schema.model_validate(first_call(draft.calls)[1])
+            return schema.model_validate(draft.calls[0]["args"])
         return schema.model_validate_json(text[text.find("{") : text.rfind("}") + 1])  # without a code fence
     return None

@@ -1,11 +1,12 @@
-"""Decides whether a model's tool call may run."""
+"""Decides which of a model's tool calls may run."""
 
 import json
 import re
+import secrets
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.messages import AIMessage, AIMessageChunk, ToolCall
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import BaseModel, ValidationError
@@ -23,26 +24,37 @@ _JSON_TYPES: dict[str, type | tuple[type, ...]] = {
 }
 
 
-def first_call(message: AIMessage) -> tuple[str, object]:
-    """The name and the arguments, which are None if they are malformed."""
-    if not isinstance(message, AIMessageChunk):
-        return (message.tool_calls[0]["name"], message.tool_calls[0]["args"]) if message.tool_calls else ("", None)
-    # LangChain's own parser would repair a cut-off 12*345 into a valid 12*34.
-    call = message.tool_call_chunks[0]
+def new_call_id() -> str:
+    return secrets.token_hex(5)[:9]  # Mistral's templates take no other length
+
+
+def whole_calls(message: AIMessage) -> list[ToolCall]:
+    """The calls whose arguments arrived whole, each with an ID of its own."""
+    calls: dict[str, ToolCall] = {}
+    for call in message.tool_call_chunks if isinstance(message, AIMessageChunk) else message.tool_calls:
+        if isinstance(arguments := _parsed(call["args"]), dict):
+            call_id = call["id"] if call["id"] and call["id"] not in calls else new_call_id()
+            name = _DECORATION.sub("", call["name"] or "").strip()
+            calls[call_id] = ToolCall(name=name, args=arguments, id=call_id, type="tool_call")
+    return list(calls.values())
+
+
+def _parsed(arguments: object) -> object:
+    """LangChain's own parser would repair a cut-off 12*345 into a valid 12*34."""
     try:
-        return call["name"] or "", json.loads(call["args"] or "{}")
+        return json.loads(arguments or "{}") if isinstance(arguments, str | None) else arguments
     except (ValueError, RecursionError):
-        return "", None
+        return None
 
 
-def runnable_call(message: AIMessage, tools: Sequence[Tool]) -> tuple[str, dict[str, Any]] | None:
-    name, arguments = first_call(message)
-    name = _DECORATION.sub("", name).strip()
+def can_run(call: ToolCall, tools: Sequence[Tool]) -> bool:
     for tool in tools:
+        if isinstance(tool, BaseTool) and tool.name != call["name"]:
+            continue
         function = convert_to_openai_tool(tool)["function"]
-        if function["name"] == name and isinstance(arguments, dict) and _fits(arguments, tool, function):
-            return name, arguments
-    return None
+        if function["name"] == call["name"]:
+            return _fits(call["args"], tool, function)
+    return False
 
 
 def _fits(arguments: dict[str, Any], tool: Tool, function: dict[str, Any]) -> bool:

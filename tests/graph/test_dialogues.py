@@ -96,10 +96,10 @@ def test_every_shape_of_input_is_read(sqlite_db, messages):
     assert build_graph(sqlite_db).invoke({"messages": messages}, config())["result"] == "5"
 
 
-def test_a_message_id_that_is_used_again_loses_no_turn(graph, memory):
-    for thread, text in [("t1", "echo a"), ("t1", "echo b"), ("t2", "echo a")]:
+def test_a_message_id_that_another_thread_has_loses_no_turn(graph, memory):
+    for thread, text in [("t1", "echo a"), ("t2", "echo a"), ("t3", "echo b"), ("t3", "echo c")]:
         graph.invoke({"messages": [HumanMessage(text, id="1")]}, config(thread))
-    assert texts(memory.history("wp")) == ["echo a", "a", "echo b", "b", "echo a", "a"]
+    assert texts(memory.history("wp")) == ["echo a", "a", "echo a", "a", "echo c", "c"]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_a_message_id_that_is_used_again_loses_no_turn(graph, memory):
         ([("user", "x" * (limits.MESSAGE_CHARS + 1))], config(), "the limit is 100,000"),
         ([("user", "a\ud800")], config(), "not valid Unicode"),
         ([("assistant", "hi")], config(), "must be the user's"),
-        ([{"role": "user", "content": [{"type": "image", "url": "x"}]}], config(), "not text"),
+        ([{"role": "user", "content": [{"type": "audio", "url": "x"}]}], config(), "not text or a picture"),
         ([42], config(), "shape"),
         ([("user", "hi")], config(window=0), "window"),
     ],
@@ -211,7 +211,12 @@ def test_a_users_own_tool_is_routed_like_ours_and_sees_only_its_input(sqlite_db,
         None,
     )
     assert "no such city" in failed["messages"][-1].content
-    assert [offered["function"]["name"] for offered in groq.requests[0]["tools"]] == ["calculator", "echo", "weather"]
+    assert [offered["function"]["name"] for offered in groq.requests[0]["tools"]] == [
+        "calculator",
+        "echo",
+        "recall",
+        "weather",
+    ]
 
 
 def test_with_no_model_a_users_own_tool_is_called_by_its_name(sqlite_db):

@@ -130,7 +130,11 @@ def test_a_system_message_sent_with_each_turn_reaches_the_model_each_time(sqlite
     graph = own_graph(seen, saver())
     for text in ("One", "Two", "Three"):
         graph.invoke({"messages": [("system", "Be brief."), ("user", text)]}, config(sqlite_db))
-        assert texts(seen[-1]["messages"])[-2:] == ["Be brief.", text]
+        assert (
+            [m.text for m in seen[-1]["messages"] if m.type == "system"]
+            == [seen[-1]["messages"][0].text]
+            == ["Be brief."]
+        )
     assert [message.text for message in history(sqlite_db) if message.role == "user"] == ["One", "Two", "Three"]
 
 

@@ -23,6 +23,7 @@ from threadkeep import Memory, build_graph
 PROJECT = Path(__file__).parents[2]
 LANGGRAPH = shutil.which("langgraph", path=Path(sys.executable).parent)
 GRAPH = "threadkeep"
+SETTINGS = ["user_id", "model", "window", "system_prompt", "prompt_tokens", "reply_tokens", "max_steps"]
 OFFLINE = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true", "LANGSMITH_TRACING": "false"}
 
 pytestmark = pytest.mark.skipif(not LANGGRAPH, reason='langgraph is not installed (the "studio" extra)')
@@ -96,7 +97,7 @@ def test_the_input_is_just_messages_and_the_settings_are_described(studio):
     assert list(schemas["input_schema"]["properties"]) == ["messages"]
     assert "messages" in schemas["state_schema"]["properties"]
     settings = schemas["context_schema"]["properties"]
-    assert [name for name, setting in settings.items() if setting["description"]] == ["user_id", "model", "window"]
+    assert [name for name, setting in settings.items() if setting["description"]] == SETTINGS
     drawn = studio.client.assistants.get_graph(assistant["assistant_id"])
     assert {"render_memory", "route", "calculator", "echo", "reply", "remember"} < {n["id"] for n in drawn["nodes"]}
 
@@ -145,11 +146,11 @@ def test_history_lets_a_thread_go_on_from_an_earlier_turn_or_run_a_step_again(st
 
     forked = studio.say(thread, "times 3", user, checkpoint=ends[1]["checkpoint"])
     assert (texts(forked)[::2], forked["result"]) == (["9+8", "times 3"], "51")
-    assert studio.window(thread) == texts(forked)
+    assert studio.window(thread) == studio.archived(user) == texts(forked)
 
     step = next(state for state in history if state["next"] == ["calculator"])
     assert studio.client.runs.wait(thread, GRAPH, checkpoint=step["checkpoint"])["result"] == "101"
-    assert studio.archived(user)[::2] == ["9+8", "100+1", "times 3", "100+1"]
+    assert studio.archived(user)[::2] == ["9+8", "100+1"]
 
 
 def test_a_copy_of_a_thread_goes_its_own_way(studio):

@@ -28,12 +28,12 @@ def test_an_invented_tool_falls_back_to_a_direct_reply(graph, groq):
     assert (state["tool"], state["messages"][-1].content) == ("none", "Here is my answer.")
 
 
-def test_the_model_gets_the_window_as_real_messages(graph, groq):
+def test_the_model_gets_the_thread_as_real_messages_also_beyond_the_window(graph, groq):
     for line in ["echo one", "echo two", "echo three", "echo four", "What came before?"]:
         say(graph, line)
     [request] = groq.requests
-    assert [message["role"] for message in request["messages"]] == ["system", *["user", "assistant"] * 3, "user"]
-    assert request["messages"][1]["content"] == "echo two"
+    assert [message["role"] for message in request["messages"]] == ["system", *["user", "assistant"] * 4, "user"]
+    assert request["messages"][1]["content"] == "echo one"
 
 
 @pytest.mark.parametrize("words", ["the lighthouse keeper wrote a long report ", "灯塔看守人写了很长的报告"])
@@ -42,10 +42,11 @@ def test_the_prompt_keeps_to_its_budget_however_long_the_history(memory, graph, 
     memory.add("wp", [{"text": f"I like lighthouse number {number}."} for number in range(200)])
     for _ in range(4):
         say(graph, f"echo {words * 200}")
+    say(graph, "echo short")
     say(graph, words)
     request = groq.requests[-1]
-    beside = [*(message["content"] for message in request["messages"][:-1]), json.dumps(request["tools"])]
-    assert 2_000 < sum(map(estimate_tokens, beside)) <= 4_200
+    beside = [message["content"] for message in request["messages"][:-1]]
+    assert 1_000 < sum(map(estimate_tokens, beside)) <= 4_000
 
 
 def test_recalled_text_is_quoted_as_data_with_who_and_when(memory, graph, groq):

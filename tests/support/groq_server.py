@@ -42,6 +42,8 @@ class Reply:
     text: str | Sequence[str] = ""  # a list gives the exact chunks
     tool: str | None = None
     arguments: Json | str = field(default_factory=dict)  # a str is sent as it is
+    more_calls: Sequence[tuple[str, Json]] = ()  # made at the same time
+    refusal: str | None = None
     reasoning: str = "The user wants an answer."
     finish: str | None = None  # "stop" or "tool_calls" unless given
     cut: bool = False  # drop the connection after the text
@@ -62,9 +64,12 @@ class Reply:
         return self.finish or ("tool_calls" if self.tool else "stop")
 
     @property
-    def tool_call(self) -> Json:
-        arguments = self.arguments if isinstance(self.arguments, str) else json.dumps(self.arguments)
-        return {"id": "fc_1", "type": "function", "function": {"name": self.tool, "arguments": arguments}}
+    def tool_calls(self) -> list[Json]:
+        return [
+            {"id": f"fc_{index}", "index": index, "type": "function", "function": {"name": name, "arguments": text}}
+            for index, (name, arguments) in enumerate([(self.tool, self.arguments), *self.more_calls])
+            for text in [arguments if isinstance(arguments, str) else json.dumps(arguments)]
+        ]
 
 
 class GroqServer:
@@ -126,8 +131,10 @@ class GroqServer:
         return reply
 
     def _refusal(self, path: str, headers: dict[str, str], request: Json) -> Refusal | None:
-        if path == COMPATIBLE_PATH:  # as llama.cpp does
-            return Refusal(500, None, "A field is null.") if None in request.values() else None
+        if problem := _out_of_order(request["messages"]):
+            return Refusal(400, None, problem)
+        if path == COMPATIBLE_PATH:
+            return _refusal_elsewhere(request)
         if path != GROQ_PATH:
             return Refusal(404, "unknown_url", f"Unknown request URL: POST {path}")
         if self.key and headers.get("authorization") != f"Bearer {self.key}":
@@ -141,6 +148,28 @@ class GroqServer:
         if _prompt_tokens(request) + (request.get("max_tokens") or 0) > self.tokens_a_minute:
             return Refusal(413, "rate_limit_exceeded", "Request too large on tokens per minute (TPM).")
         return None
+
+
+def _out_of_order(messages: list[Json]) -> str | None:
+    """The strictest of what Gemma's and Mistral's templates and OpenAI's API ask."""
+    expected, waiting = {"user"}, set()
+    for message in messages[messages[0]["role"] == "system" :]:
+        if message["role"] not in expected or (message["role"] == "tool" and message["tool_call_id"] not in waiting):
+            return f"Conversation roles must alternate; {message['role']} came in place of {expected}."
+        waiting = {call["id"] for call in message.get("tool_calls") or ()} or waiting - {message.get("tool_call_id")}
+        expected = {"tool"} if waiting else {"user"} if message["role"] == "assistant" else {"assistant"}
+    return None
+
+
+def _refusal_elsewhere(request: Json) -> Refusal | None:
+    if None in request.values():  # as llama.cpp does
+        return Refusal(500, None, "A field is null.")
+    if request["model"].startswith("o4") and "max_tokens" in request:
+        advice = "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens'."
+        return Refusal(400, "unsupported_parameter", advice)
+    if request["model"].startswith("o4") and request.get("temperature", 1) != 1:
+        return Refusal(400, "unsupported_value", "Unsupported value: 'temperature' does not support 0 with this model.")
+    return None
 
 
 class _Listener(ThreadingHTTPServer):
@@ -192,6 +221,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _begin(self, status: int, headers: Mapping[str, str]) -> None:
         self.send_response(status)
+        self.send_header("x-ratelimit-limit-tokens", str(self.server.groq.tokens_a_minute))
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
@@ -210,7 +240,9 @@ class _Handler(BaseHTTPRequestHandler):
             if reply.midway:
                 reply.midway.wait(_LONGEST_HOLD)
         if reply.tool:
-            yield chunk({"tool_calls": [reply.tool_call | {"index": 0}]})
+            yield chunk({"tool_calls": reply.tool_calls})
+        if reply.refusal:
+            yield chunk({"refusal": reply.refusal})
         if reply.error:
             body = reply.error.body | {"status_code": reply.error.status}
             yield "event: error\ndata: " + json.dumps(body if reply.flat_error else {"error": body})
@@ -221,7 +253,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _completion(reply: Reply, request: Json) -> Json:
-    said = {"tool_calls": [reply.tool_call]} if reply.tool else {"content": "".join(reply.pieces)}
+    said = {"tool_calls": reply.tool_calls} if reply.tool else {"content": "".join(reply.pieces)}
     message = {"role": "assistant", "reasoning": reply.reasoning, **said}
     choice = {"index": 0, "message": message, "finish_reason": None if reply.unfinished else reply.finish_reason}
     return _envelope("chat.completion", request, choice) | {"usage": _usage(reply, request)}

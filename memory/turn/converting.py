@@ -1,0 +1,102 @@
+"""LangChain's messages as the archive's, and back."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
+
+from threadkeep import limits
+from threadkeep.details import Call, Details
+from threadkeep.records import THREAD_END, Message
+
+PICTURE = "[picture]"
+PICTURE_TYPES = "image", "image_url", "input_image"
+_ROLES = {"human": "user", "ai": "assistant", "system": "system"}
+
+
+def words_of(message: BaseMessage) -> str:
+    if isinstance(message.content, str):
+        return message.content
+    texts = (block if isinstance(block, str) else block.get("text") for block in message.content)
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def pictures_in(message: BaseMessage) -> int:
+    blocks = () if isinstance(message.content, str) else message.content
+    return sum(isinstance(block, dict) and block.get("type") in PICTURE_TYPES for block in blocks)
+
+
+def calls_in(message: BaseMessage) -> list[Any]:
+    return message.tool_calls if isinstance(message, AIMessage) else []
+
+
+def text_of(message: BaseMessage) -> str:
+    """As the archive has it: the words, then a line for each picture and for each call to a tool."""
+    calls = (f"{call['name']}({_json(call['args'])})" for call in calls_in(message))
+    text = "\n".join(filter(None, [words_of(message), *[PICTURE] * pictures_in(message), *calls]))
+    return _storable(text[: limits.STORED_TEXT_CHARS])
+
+
+def role_of(message: BaseMessage) -> str:
+    return "tool" if calls_in(message) else _ROLES.get(message.type, "tool")
+
+
+def is_passing(message: BaseMessage) -> bool:
+    """It may stand in a window, but nobody said it: a middleware's summary, a stand-in, or nothing at all."""
+    is_empty = not (isinstance(message, ToolMessage) or text_of(message).strip())
+    return is_empty or "lc_source" in message.additional_kwargs
+
+
+def as_record(message: BaseMessage, thread: str, at: datetime, details: Details | None = None) -> Message:
+    return Message(
+        id=str(message.id),
+        text=text_of(message),
+        role=role_of(message),
+        speaker=None,
+        thread=thread,
+        at=at,
+        parent=THREAD_END,
+        details=_details_of(message) | (details or {}),
+    )
+
+
+def _details_of(message: BaseMessage) -> Details:
+    details = Details(pictures=pictures) if (pictures := pictures_in(message)) else Details()
+    if isinstance(message, SystemMessage):
+        details["pinned"] = True
+    elif isinstance(message, ToolMessage):
+        details |= {"call_id": message.tool_call_id, "tool": message.name or ""}
+        if message.status == "error":
+            details["failed"] = True
+    elif calls := calls_in(message):
+        details["calls"] = [Call(id=c["id"] or "", name=c["name"], args=json.loads(_json(c["args"]))) for c in calls]
+        if said := words_of(message):
+            details["said"] = _storable(said)
+    return details
+
+
+def as_message(record: Message) -> AnyMessage | None:
+    """None for a tool's text that was stored without its call, and for a system message that no turn brought."""
+    details = record.details
+    if record.role == "system":
+        return SystemMessage(record.text, id=record.id) if details.get("pinned") else None
+    if "calls" in details:
+        return AIMessage(details.get("said", ""), id=record.id, tool_calls=[dict(call) for call in details["calls"]])
+    if "call_id" in details:
+        result = ToolMessage(
+            record.text, id=record.id, tool_call_id=details["call_id"], name=details.get("tool") or None
+        )
+        result.status = "error" if details.get("failed") else "success"
+        return result
+    if record.role == "tool":
+        return None
+    return (HumanMessage if record.role == "user" else AIMessage)(record.text, id=record.id)
+
+
+def _json(arguments: Any) -> str:
+    return _storable(json.dumps(arguments, default=str, ensure_ascii=False))
+
+
+def _storable(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="replace").decode()

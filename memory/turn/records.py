@@ -1,0 +1,122 @@
+"""A turn's messages as the archive stores them, each answer with the record of what its writer saw."""
+
+import time
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import cast
+
+from langchain_core.messages import AIMessage, AnyMessage
+
+from threadkeep.details import Details, Why
+from threadkeep.language.catalog import DEFAULT_LANGUAGE, say
+from threadkeep.memory.archive import Archive
+from threadkeep.memory.inputs import new_id, now
+from threadkeep.memory.turn import editing, window
+from threadkeep.memory.turn.comparing import Comparison
+from threadkeep.memory.turn.converting import as_record, calls_in, role_of
+from threadkeep.memory.turn.notes import TurnNote, TurnState
+from threadkeep.records import Context, Message
+from threadkeep.storage import messages, threads, users
+from threadkeep.storage.database import Session
+from threadkeep.storage.moments import moment_of
+from threadkeep.storage.users import User
+
+_OUR_TOOLS = "calculator", "echo", "recall"
+
+
+def seen_in(context: Context) -> Why:
+    cut = {found.id: [list(span) for span in found.spans] for found in context.sources if not found.is_whole}
+    return Why(facts=[fact.id for fact in context.facts], recalled=[found.id for found in context.sources], cuts=cut)
+
+
+def joined(first: Why, second: Why) -> Why:
+    return {
+        **first,
+        "facts": list(dict.fromkeys([*first.get("facts", ()), *second.get("facts", ())])),
+        "recalled": list(dict.fromkeys([*first.get("recalled", ()), *second.get("recalled", ())])),
+        "cuts": second.get("cuts", {}) | first.get("cuts", {}),
+    }
+
+
+def saw_forgotten(archive: Archive, user: User | None, state: TurnState) -> bool:
+    """Whether the state holds something that has been forgotten since it was read."""
+    note, why = state.get("archived_window", {}), state.get("this_turn", {}).get("why", {})
+    if not note or (user and note.get("erasures") == user.erasures):
+        return False
+    if user is None or not user.last_seq:
+        return True
+    ids = {*note.get("checksums", ()), *why.get("recalled", ()), *why.get("conversation", ())}
+    facts = {fact.id for fact in archive.knowledge(user).ever}
+    return len(archive.by_id(user, ids)) < len(ids) or not facts.issuperset(why.get("facts", ()))
+
+
+def _withheld(turn: TurnNote) -> tuple[AIMessage, Details]:
+    """What stands in for a reply that was written from forgotten text, and may repeat it."""
+    return AIMessage(say(turn.get("language", DEFAULT_LANGUAGE), "forgotten"), id=new_id()), Details(stock=True)
+
+
+def _is_our_own_words(details: Details) -> bool:
+    return bool(details.get("stock") and not details.get("quotes")) or details.get("tool") == "calculator"
+
+
+def without_answer(found: Comparison, last: AnyMessage, turn: TurnNote) -> tuple[list[AnyMessage], TurnNote]:
+    at = window.question_at(found.held, found.question)
+    kept = [message for place, message in enumerate(found.held) if place <= at or message.id in found.stored]
+    if role_of(last) != "assistant":
+        return kept, turn
+    reply, details = last, turn.get("details", {})
+    if not _is_our_own_words(details):
+        reply, details = _withheld(turn)
+    return [*kept, reply], turn | {"details": details, "why": {}}
+
+
+def store(archive: Archive, session: Session, user: User, found: Comparison, turn: TurnNote) -> bool:
+    """True if a failed try of the same question made way."""
+    if found.thread is None:  # the thread may have been forgotten, and released, during the turn
+        threads.claim(session, user.id, found.name)
+    tried = editing.earlier_try(session, found)
+    if tried := tried if tried and tried.details.get("unanswered") else None:
+        archive.remove(session, user, [tried])
+    if found.question in found.stored and is_answered(found.turn):
+        [asked] = messages.by_id(session, user.id, [str(found.question)]).values()
+        if asked.details.pop("unanswered", False):
+            messages.set_details(session, user.id, asked.seq, asked.details)
+    if new := [message for message in found.held if found.is_new(message)]:
+        archive.append(session, user.name, _records(found, new, turn))
+        users.update(session, user.id, last_seen=moment_of(now()))
+    return tried is not None
+
+
+def _records(found: Comparison, new: Sequence[AnyMessage], turn: TurnNote) -> list[Message]:
+    at, of_turn = now(), {message.id for message in found.turn[1:]}
+    said = [message for message in new if message.type != "system"]
+    unanswered = {
+        m.id for m, following in pairwise([*said, None]) if m and (not following or following.type == "human")
+    }
+    if found.turn and not is_answered(found.turn):
+        unanswered.add(found.question)
+    records = []
+    for message in new:
+        details = Details()
+        if message.type == "human":
+            details |= {"unanswered": True} if message.id in unanswered else {}
+            if message.id == found.question and turn.get("command"):
+                details |= {"command": True, "tool": turn["tool"]} if "tool" in turn else {"command": True}
+        elif message.id in of_turn and message.type != "system":
+            details = _of_answer(message, turn, is_last=message is new[-1]) | {"answers": str(found.question)}
+        records.append(as_record(message, found.name, at, details))
+    return records
+
+
+def is_answered(turn: Sequence[AnyMessage]) -> bool:
+    return any(role_of(message) == "assistant" for message in turn)
+
+
+def _of_answer(message: AnyMessage, turn: TurnNote, is_last: bool) -> Details:
+    details = Details()
+    if message.type == "ai" and "why" in turn:
+        why = cast(Why, {name: value for name, value in turn["why"].items() if value})
+        details["why"] = why | {"ms": round((time.time() - turn["began"]) * 1e3)} if "began" in turn else why
+    if calls := calls_in(message):
+        return details | {"stock": True} if all(call["name"] in _OUR_TOOLS for call in calls) else details
+    return details | turn.get("details", {}) if is_last else details

@@ -1,0 +1,32 @@
+"""The search that a model makes with its `recall` tool."""
+
+from dataclasses import replace
+from typing import Any
+
+from threadkeep.memory.api import Memory
+from threadkeep.memory.recall.context import quote
+from threadkeep.records import Context, Message
+
+PURPOSE = (
+    "Search your memory of this user's earlier conversations and documents, "
+    "when they refer to something that your prompt does not hold."
+)
+QUERY = "What to look for, in the words that would have been used. Empty, with dates, lists what was said then."
+DATES = {"since": "The first day to search, as YYYY-MM-DD.", "until": "The last day to search, as YYYY-MM-DD."}
+
+_HITS = 15
+_NOTHING = "Nothing was found. Try other words, or other dates."
+
+
+def search(
+    memory: Memory, user: str, query: Any, since: Any, until: Any, prompt_tokens: int, shared: tuple[str, ...] = ()
+) -> Context:
+    """The arguments come from a model, so a bad one is an InputError to pass back to it."""
+    query, since, until = query or "", since or None, until or None
+    hits: list[Message] = []
+    if isinstance(query, str) and not query.strip():
+        hits += memory.history(user, since=since, until=until, last=2 * _HITS) if since or until else []
+    else:
+        hits += memory.search(user, query, _HITS, since=since, until=until, shared=shared)
+    found = quote([hit for hit in hits if hit.role != "system"], query, prompt_tokens // 2)
+    return found if found.sources else replace(found, text=_NOTHING)

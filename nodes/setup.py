@@ -1,0 +1,106 @@
+"""What a node needs beyond the state: the memory, the model, the settings, and whose turn it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
+from langgraph.runtime import get_runtime
+
+from threadkeep.errors import InputError
+from threadkeep.memory.api import Memory
+from threadkeep.memory.inputs import checked_name
+from threadkeep.memory.turn import owners
+from threadkeep.memory.turn.notes import TurnState
+from threadkeep.memory.turn.turn import Turn
+from threadkeep.models.chat.model import Chat, open_chat
+from threadkeep.settings import DEFAULT_PROMPT_TOKENS, Settings, load_settings, overridden
+
+ADMITTED_USER = "__threadkeep_user"  # LangGraph keeps keys with two underscores out of checkpoints and traces
+_FOR_ONE_RUN = "window", "system_prompt", "prompt_tokens", "reply_tokens", "max_steps"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What `build_graph` was given."""
+
+    memory: Memory
+    settings: Settings
+    chat: Chat | None = None
+    tools: Mapping[str, BaseTool] = field(default_factory=dict)  # the user's own
+    builtin_tools: tuple[str, ...] = ()
+    shared: tuple[str, ...] = ()
+
+    def for_run(self, config: RunnableConfig, context: Any) -> "Setup":
+        """With the settings of one run."""
+        given = {name: value for name in _FOR_ONE_RUN if (value := setting(name, config, context)) is not None}
+        if (model := setting("model", config, context)) is None and not given:
+            return self
+        chat = self.chat if model is None else open_chat(model, self.settings)
+        return replace(self, chat=chat, settings=overridden(self.settings, **given))
+
+    def turn(self, user: str, thread: str) -> Turn:
+        return Turn(self.memory, user, thread, self.settings.window, self.shared)
+
+    @property
+    def prompt_tokens(self) -> int:
+        return self.settings.prompt_tokens or (self.chat.habits.prompt_tokens if self.chat else DEFAULT_PROMPT_TOKENS)
+
+
+@dataclass(frozen=True)
+class Run:
+    """What each node of our graph is given."""
+
+    setup: Setup
+    turn: Turn
+    config: RunnableConfig
+
+    @property
+    def chat(self) -> Chat:
+        assert self.setup.chat is not None, "with no model, a rule takes every turn"
+        return self.setup.chat
+
+    @classmethod
+    def of(cls, setup: Setup, config: RunnableConfig) -> "Run":
+        setup, given = setup.for_run(config, get_runtime().context), config["configurable"]
+        return cls(setup, setup.turn(given[ADMITTED_USER], str(given["thread_id"])), config)
+
+
+def run_in_another_graph(state: TurnState, config: RunnableConfig, setup: Setup | None = None) -> Run:
+    """There nobody has admitted the user, and without a setup the database is a setting too."""
+    context = get_runtime().context
+    if setup is None:
+        settings = load_settings()
+        db = setting("db", config, context) or settings.db
+        setup = Setup(db if isinstance(db, Memory) else shared_memory(db), settings)
+    sizes = {name: setting(name, config, context) for name in ("window", "prompt_tokens")}
+    setup = replace(setup, settings=overridden(setup.settings, **sizes))
+    thread, user = names_in(config, context)
+    saved_for = state.get("archived_window", {}).get("user")
+    return Run(setup, setup.turn(owners.admit(setup.memory, thread, user, saved_for=saved_for), thread), config)
+
+
+def is_fork(config: RunnableConfig) -> bool:
+    """Whether the caller named the checkpoint that the run goes on from."""
+    return bool(config.get("metadata", {}).get("checkpoint_id"))
+
+
+def setting(name: str, config: RunnableConfig, context: Any) -> Any:
+    from_context = context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
+    given = (from_context, config.get("configurable", {}).get(name))
+    return next((value for value in given if value is not None and value != ""), None)
+
+
+def names_in(config: RunnableConfig, context: Any) -> tuple[str, str | None]:
+    """The thread's ID and the user's."""
+    thread, user = setting("thread_id", config, None), setting("user_id", config, context)
+    if thread is None:
+        raise InputError('A thread_id is needed. Pass config={"configurable": {"thread_id": "t1"}}.')
+    return checked_name(thread, "thread_id"), None if user is None else checked_name(user, "user_id")
+
+
+@lru_cache(maxsize=8)
+def shared_memory(db: str) -> Memory:
+    return Memory(db)
