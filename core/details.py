@@ -31,6 +31,7 @@ class Details(TypedDict, total=False):
     command: bool  # a request to us, which states no facts
     unanswered: bool
     pictures: int
+    by_model: bool  # a note that a model wrote in the user's voice
     # Of a system message.
     pinned: bool  # it came with a turn, and is given to the model as an instruction
     # Of a reply.

@@ -22,6 +22,7 @@ class Message:
     thread: str
     at: datetime  # always with a zone
     metadata: Mapping[str, Any] = field(default_factory=dict)  # the caller's own
+    owner: str | None = None  # the other user, if it is from shared memory
     details: Details = field(default_factory=Details, repr=False)
     seq: int = field(default=0, repr=False, compare=False)  # its number in the user's archive; 0 until stored
     # Its place in its thread: see storage/branches.py. With neither position nor parent, its date decides.
@@ -133,3 +134,5 @@ class Erasure:
     messages: tuple[Message, ...] = ()  # those that were named
     replies: tuple[Message, ...] = ()  # the agent's replies and summaries that came from them
     facts: tuple[Fact, ...] = ()
+    restored: tuple[Fact, ...] = ()  # older facts that hold again
+    as_of: int = field(default=0, compare=False)  # give it to `forget` to erase what a preview showed, and no more

@@ -24,7 +24,7 @@ from langgraph.store.base.embed import get_text_at_path
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.graph.store_filters import passes
+from threadkeep.memory.conditions import checked_where, passes
 from threadkeep.memory.inputs import checked_json, checked_text, now
 from threadkeep.memory.recall.items import ItemRecaller
 from threadkeep.models.embedding.embedder import Embeddings, open_embedder
@@ -76,9 +76,8 @@ class ThreadkeepStore(BaseStore):
         return self._namespaces(op)[start : start + limit]
 
     def _search(self, op: SearchOp, count: int) -> Iterator[SearchItem]:
-        if not isinstance(op.filter, dict | None):
-            raise InputError(f"A filter must be a dict, not {type(op.filter).__name__}.")
-        checked_json([op.namespace_prefix, op.filter], "A namespace with its filter")
+        checked_json(op.namespace_prefix, "A namespace")
+        checked_where({} if op.filter is None else op.filter, "A filter")
         under = items.in_order(self._database, op.namespace_prefix)
         passing = (item for item in under if not op.filter or passes(item.value, op.filter))
         scores: dict[int, float] = {}

@@ -1,5 +1,6 @@
 """`Memory`: everything that is kept about each user."""
 
+import asyncio
 import os
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
@@ -7,13 +8,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.memory import documents, summaries
+from threadkeep.memory import branches, documents, summaries
 from threadkeep.memory.archive import Archive
+from threadkeep.memory.conditions import Where, checked_where, passes
 from threadkeep.memory.facts import preferences
 from threadkeep.memory.facts.extraction import Extractor
-from threadkeep.memory.forgetting import erasing
+from threadkeep.memory.forgetting import erasing, planning
+from threadkeep.memory.given_messages import checked_messages, checked_metadata
 from threadkeep.memory.history import listed
-from threadkeep.memory.inputs import OWN_USER, checked_messages, checked_name, checked_text, checked_time
+from threadkeep.memory.inputs import OWN_USER, checked_name, checked_text, checked_time
 from threadkeep.memory.recall.context import Need, gather
 from threadkeep.memory.recall.embedding import Progress
 from threadkeep.memory.recall.filters import Filters
@@ -35,9 +38,16 @@ When = str | date | datetime
 class Memory:
     """Safe to share between threads, and to open from several processes. docs/python.md describes each method."""
 
-    def __init__(self, db: str | os.PathLike[str] | None = None, *, embeddings: Embeddings | str | None = None) -> None:
+    def __init__(
+        self,
+        db: str | os.PathLike[str] | None = None,
+        *,
+        embeddings: Embeddings | str | None = None,
+        model: "str | Model | None" = None,
+    ) -> None:
         settings = load_settings()
         embedder = open_embedder(settings.embedder if embeddings is None else embeddings)
+        self._chat = None if model is None else _open_chat(model)
         self._archive = Archive(open_database(settings.db if db is None else db))
         self._recaller = Recaller(self._archive.database, embedder)
         self._extractor = Extractor(self._archive)
@@ -53,12 +63,24 @@ class Memory:
         self._extractor.background.stop()
         self._archive.database.close()
 
-    def add(self, user: str, messages: Iterable[Mapping[str, Any]]) -> list[str]:
+    def add(self, user: str, messages: Iterable[Any], *, thread: str | None = None) -> list[str]:
         """Store all of the messages or none. Returns their IDs."""
-        name, given = _user_id(user), checked_messages(messages)
+        name, given = _user_id(user), checked_messages(messages, thread)
         if given:
             self._embed(name, len(self._archive.add(name, given)))
+            self._extract_later(name)
         return [message.id for message in given]
+
+    def update(self, user: str, id: str, *, text: str | None = None, metadata: Mapping[str, Any] | None = None) -> None:
+        """Change a message's text, with its facts and its vector, or replace its metadata."""
+        if text is None and metadata is None:
+            raise InputError("Give update a text, metadata, or both.")
+        text = None if text is None else checked_text(text, "The text", limits.STORED_TEXT_CHARS)
+        metadata = None if metadata is None else checked_metadata(metadata, "metadata")
+        name = found.name if (found := self._user(user)) else _user_id(user)
+        branches.update(self._archive, name, checked_name(id, "id"), text, metadata)
+        self._embed(name, 1)
+        self._extract_later(name)
 
     def search(
         self,
@@ -88,6 +110,15 @@ class Memory:
         )
         found = self._archive.user(_user_id(user))
         return gather(self._archive, self._recaller, found, need) if found else Context()
+
+    async def aadd(self, user: str, messages: Iterable[Any], *, thread: str | None = None) -> list[str]:
+        return await asyncio.to_thread(self.add, user, messages, thread=thread)
+
+    async def asearch(self, user: str, query: str, k: int = 10, **filters: Any) -> list[Hit]:
+        return await asyncio.to_thread(self.search, user, query, k, **filters)
+
+    async def acontext(self, user: str, query: str, *options: Any, **named: Any) -> Context:
+        return await asyncio.to_thread(self.context, user, query, *options, **named)
 
     def history(
         self,
@@ -160,8 +191,6 @@ class Memory:
         model: "str | Model | None" = None,
     ) -> Summary:
         """Summarise a document or a thread, and keep the summary with its key points and topics."""
-        from threadkeep.models.chat.model import open_chat
-
         if (document is None) == (thread is None):
             raise InputError("Name either a document or a thread to summarise.")
         found = self._user(user)
@@ -171,7 +200,7 @@ class Memory:
             raise InputError(f'There is nothing to summarise in "{document or thread}". Check its name and the user.')
         known = self._archive.knowledge(found)
         length = preferences.checked_length(length) if length else preferences.preferred_length(known)
-        summary = summaries.summarize(text, length, open_chat(model, load_settings()))
+        summary = summaries.summarize(text, length, _open_chat(model) if model or not self._chat else self._chat)
         summaries.keep(self._archive, found, said[-1], summary)
         return summary
 
@@ -183,21 +212,32 @@ class Memory:
         facts: Iterable[str | Fact] | None = None,
         document: str | None = None,
         thread: str | None = None,
+        where: Where | None = None,
         everything: bool = False,
         dry_run: bool = False,
+        as_of: int | None = None,
     ) -> Erasure:
         """Erase what is named and all that came from it. With `dry_run`, only say what that is."""
-        if not isinstance(everything, bool) or (everything, ids, facts, document, thread) == (False, *[None] * 4):
-            raise InputError("Name what to forget: ids, facts, a document, a thread, or everything=True.")
-        if everything and (ids, facts, document, thread) != (None,) * 4:
+        names_some = (ids, facts, document, thread, where) != (None,) * 5
+        if not isinstance(everything, bool) or not (everything or names_some) or where == {}:
+            raise InputError("Name what to forget: ids, facts, a document, a thread, where, or everything=True.")
+        if everything and names_some:
             raise InputError("Name either everything or some things to forget, not both. Nothing was erased.")
         found = self._user(user)
         named = [] if thread is None else [checked_name(thread, "thread")]
-        if found and document is not None and (source := self._document(found, document)):
-            named.append(source)
-        target = erasing.Target(_ids(ids, "ids"), _ids(facts, "facts"), named, everything)
+        if found and document is not None:
+            named.append(self._document(found, document) or documents.thread_of(""))
+        wanted = None if where is None else checked_where(where, "where")
+        target = planning.Target(
+            _ids(ids, "ids"),
+            _ids(facts, "facts"),
+            named,
+            everything,
+            None if wanted is None else lambda message: passes(message.metadata, wanted),
+            None if as_of is None else whole_number(as_of, "as_of", least=0, most=10**18),
+        )
         if dry_run:
-            return erasing.preview(self._archive, found, target) if found else Erasure()
+            return planning.plan(self._archive, found, target).erasure if found else Erasure()
         if found:
             self._recaller.indexes.drop(found.id)
         return erasing.forget(self._archive, found.name if found else _user_id(user), target)
@@ -210,13 +250,19 @@ class Memory:
         path = os.fspath(name) if isinstance(name, os.PathLike) else name
         return documents.find(self._archive, user, checked_text(path, "document", limits.MESSAGE_CHARS))
 
-    def _extract_later(self, name: str, chat: "Chat | None") -> None:
-        if chat is not None:
+    def _extract_later(self, name: str, chat: "Chat | None" = None) -> None:
+        if chat := self._chat or chat:
             self._extractor.later(name, chat)
 
     def _embed(self, name: str, new: int, progress: Progress | None = None) -> None:
         if new and (user := self._archive.user(name)):
             self._recaller.embed(user, new + MOST_EMBEDDED_AT_ONCE, progress=progress)
+
+
+def _open_chat(model: "str | Model | None") -> "Chat | None":
+    from threadkeep.models.chat.model import open_chat  # LangChain is slow to import
+
+    return open_chat(model, load_settings())
 
 
 def _user_id(user: object) -> str:

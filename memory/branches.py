@@ -1,11 +1,13 @@
 """Edits, regenerated replies and forks. What they replace is set aside, never deleted.
 
-The caller has locked the user in the transaction that it passes.
+Where a function takes a session, the caller has locked the user in it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
+from threadkeep.errors import InputError
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.inputs import new_id
 from threadkeep.records import Message
@@ -47,6 +49,23 @@ def edit(archive: Archive, session: Session, user: User, old: Message, new: Mess
     branches.make_room_after(session, thread_id, old)
     details = new.details | {"edited": True}
     archive.append(session, user.name, [replace(new, id=old.id, position=old.position, parent=None, details=details)])
+
+
+def update(archive: Archive, name: str, message_id: str, text: str | None, metadata: Mapping[str, Any] | None) -> None:
+    """`Memory.update`, in a transaction of its own."""
+    with archive.database.write() as session:
+        user = users.lock(archive.database, session, name)
+        old = messages.by_id(session, user.id, [message_id]).get(message_id) if user else None
+        if user is None or old is None or old.aside or old.role == "setting":
+            raise InputError(f"This user has no message with the ID {message_id!r:.60}. Nothing was changed.")
+        if text not in (None, old.text):
+            if "calls" in old.details:
+                raise InputError("That message is a model's call to a tool, whose text cannot be changed.")
+            edit(archive, session, user, old, replace(old, text=str(text)))
+        if metadata is not None:
+            current = messages.by_id(session, user.id, [message_id])[message_id]
+            messages.set_metadata(session, user.id, current.seq, metadata)
+            users.note_rewrite(session, user.id)
 
 
 def move_to_end(session: Session, user: User, moved: Sequence[Message]) -> None:

@@ -2,22 +2,15 @@
 
 import json
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import date, datetime, time
 from typing import Any
 from uuid import UUID
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.records import THREAD_END, Message
 
-DEFAULT_THREAD = "threadkeep:notes"
 OWN_USER = "thread:"  # before the name of a thread that is its own user, so that it never meets a real user's ID
-_ROLES = {
-    **{"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "agent": "assistant"},
-    **{"system": "system", "tool": "tool"},
-}
-_FIELDS = "text", "role", "speaker", "thread", "at", "id"
 
 
 def new_id() -> str:
@@ -82,29 +75,3 @@ def checked_json(value: Any, what: str, most: int = limits.STORED_TEXT_CHARS) ->
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be JSON: {error}.") from None
     return checked_text(text, what, most)
-
-
-def checked_messages(given: Iterable[Mapping[str, Any]]) -> list[Message]:
-    if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
-        raise InputError('messages must be a list, such as [{"text": "..."}].')
-    at = now()
-    return [_message(fields, f"Message {number}", at) for number, fields in enumerate(given, 1)]
-
-
-def _message(fields: Mapping[str, Any], what: str, default_time: datetime) -> Message:
-    if not isinstance(fields, Mapping) or "text" not in fields:
-        raise InputError(f'{what} must be a dict with "text", and any of {", ".join(_FIELDS[1:])}.')
-    given = {name: fields[name] for name in _FIELDS[1:] if fields.get(name) is not None}
-    speaker = checked_name(given["speaker"], f"{what}'s speaker") if given.get("speaker") else None
-    role = _ROLES.get(str(given["role"]).lower()) if "role" in given else _ROLES.get(speaker or "", "user")
-    if role is None:
-        raise InputError(f"{what}'s role must be user, assistant, system or tool, not {given['role']!r:.60}.")
-    return Message(
-        id=checked_name(given["id"], f"{what}'s id") if "id" in given else new_id(),
-        text=checked_text(fields["text"], f"{what}'s text", limits.STORED_TEXT_CHARS),
-        role=role,
-        speaker=speaker,
-        thread=checked_name(given.get("thread", DEFAULT_THREAD), f"{what}'s thread"),
-        at=checked_time(given["at"], f"{what}'s at") if "at" in given else default_time,
-        parent=None if "at" in given else THREAD_END,
-    )

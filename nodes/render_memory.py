@@ -13,7 +13,7 @@ from threadkeep.nodes.state import MemoryState, State, Update, changes, turn_sta
 
 def render_memory(state: MemoryState, config: RunnableConfig) -> Update:
     """Put the user's facts, what recall finds and the conversation into `memory`, as text for a model."""
-    run = run_in_another_graph(given := turn_state(state), config)
+    run = run_in_another_graph(given := turn_state(state), config, is_first=True)
     begun = run.turn.begin(given, forked=is_fork(config) and "archived_window" in given)
     shown = run.turn.context(begun, run.setup.prompt_tokens)
     return changes(state, shown) | {"memory": _as_text(shown)}

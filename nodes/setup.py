@@ -68,7 +68,9 @@ class Run:
         return cls(setup, setup.turn(given[ADMITTED_USER], str(given["thread_id"])), config)
 
 
-def run_in_another_graph(state: TurnState, config: RunnableConfig, setup: Setup | None = None) -> Run:
+def run_in_another_graph(
+    state: TurnState, config: RunnableConfig, setup: Setup | None = None, is_first: bool = False
+) -> Run:
     """There nobody has admitted the user, and without a setup the database is a setting too."""
     context = get_runtime().context
     if setup is None:
@@ -79,6 +81,8 @@ def run_in_another_graph(state: TurnState, config: RunnableConfig, setup: Setup 
     setup = replace(setup, settings=overridden(setup.settings, **sizes))
     thread, user = names_in(config, context)
     saved_for = state.get("archived_window", {}).get("user")
+    if user is None and "question" in state.get("this_turn", {}) and not is_first:
+        user = saved_for  # a resume stands for the owner
     return Run(setup, setup.turn(owners.admit(setup.memory, thread, user, saved_for=saved_for), thread), config)
 
 

@@ -21,7 +21,7 @@ def mark(session: Session, user: str, kind: Kind, names: Iterable[str], moment: 
     session.run_many(
         """INSERT INTO forgotten (owner, mark, moment) VALUES (?, ?, ?)
            ON CONFLICT (owner, mark) DO UPDATE SET moment = excluded.moment""",
-        ((_digest(user), _digest(user, kind, name), moment) for name in names),
+        ((_digest(user, kind), _digest(user, kind, name), moment) for name in names),
     )
 
 
@@ -29,8 +29,10 @@ def among(session: Session, user: str, kind: Kind, names: Iterable[str]) -> dict
     """Those of the names that are marked, with the moment at which each was forgotten."""
     by_digest = {_digest(user, kind, name): name for name in names}
     sql = "SELECT mark, moment FROM forgotten WHERE owner = ? AND mark IN ({})"
-    return {by_digest[found]: moment for found, moment in run_for_each(session, sql, _digest(user), values=by_digest)}
+    return {
+        by_digest[found]: moment for found, moment in run_for_each(session, sql, _digest(user, kind), values=by_digest)
+    }
 
 
-def clear(session: Session, user: str) -> None:
-    session.run("DELETE FROM forgotten WHERE owner = ?", _digest(user))
+def clear(session: Session, user: str, but: Kind) -> None:
+    session.run_many("DELETE FROM forgotten WHERE owner = ?", ([_digest(user, kind)] for kind in Kind if kind != but))

@@ -181,6 +181,14 @@ def set_derived(session: Session, user_id: int, rows: Iterable[tuple[int, Derive
     session.run_many(sql, ((*astuple(derived), user_id, seq) for seq, derived in rows))
 
 
+def set_text(session: Session, user_id: int, seq: int, text: str) -> None:
+    session.run("UPDATE messages SET text = ? WHERE user_id = ? AND seq = ?", text, user_id, seq)
+
+
+def set_metadata(session: Session, user_id: int, seq: int, metadata: Mapping[str, Any]) -> None:
+    session.run("UPDATE messages SET metadata = ? WHERE user_id = ? AND seq = ?", _json(metadata), user_id, seq)
+
+
 def set_details(session: Session, user_id: int, seq: int, details: Details) -> None:
     session.run("UPDATE messages SET details = ? WHERE user_id = ? AND seq = ?", _json(details), user_id, seq)
 

@@ -46,3 +46,8 @@ def in_order(session: Session, user_id: int, set_aside_too: bool = False) -> lis
 
 def delete_by_origin(session: Session, user_id: int, origin: str) -> None:
     session.run("DELETE FROM statements WHERE user_id = ? AND origin = ?", user_id, origin)
+
+
+def delete_values(session: Session, user_id: int, seq: int, values: Iterable[str]) -> None:
+    sql = "DELETE FROM statements WHERE user_id = ? AND seq = ? AND value = ?"
+    session.run_many(sql, ((user_id, seq, value) for value in values))

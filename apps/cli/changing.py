@@ -12,7 +12,6 @@ from threadkeep.apps.cli.options import Db, Json, Thread, User, open_memory, use
 from threadkeep.errors import InputError
 from threadkeep.records import Erasure
 
-_LISTED = 10
 _LISTED_CHARS = 160
 
 
@@ -85,14 +84,14 @@ def forget(
     }
     with open_memory(db) as memory:
         planned = memory.forget(user_name(user), **named, dry_run=True)
-        if not (planned.messages or everything):
+        if not (planned.messages or planned.facts or everything):
             raise InputError("Nothing of that name is in this user's memory, so nothing was erased.")
         if not as_json or not yes:
             _list(planned)
         if not (yes or typer.confirm("Erase this for good?", err=True)):
             output.notice("Nothing was erased.")
             raise typer.Exit(1)
-        erased = memory.forget(user_name(user), **named)
+        erased = memory.forget(user_name(user), **named, as_of=planned.as_of)
     if as_json:
         gone = [output.record(message) for message in (*erased.messages, *erased.replies)]
         output.as_json({"messages": gone, "facts": [asdict(fact) for fact in erased.facts]})
@@ -106,10 +105,9 @@ def _list(planned: Erasure) -> None:
         ("Messages and passages", [f"{output.when(message.at)}  {message.text}" for message in planned.messages]),
         ("Replies and summaries that came from them", [message.text for message in planned.replies]),
         ("Facts", [f"{fact.subject}, {fact.relation}: {fact.value}" for fact in planned.facts]),
+        ("Older facts that hold again", [f"{f.subject}, {f.relation}: {f.value}" for f in planned.restored]),
     ):
         if lines:
             output.notice(f"{heading} ({len(lines):,}):", "bold")
-        for line in lines[:_LISTED]:
+        for line in lines:
             output.notice(f"  {' '.join(line.split())[:_LISTED_CHARS]}", "")
-        if len(lines) > _LISTED:
-            output.notice(f"  and {len(lines) - _LISTED:,} more")

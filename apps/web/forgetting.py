@@ -10,8 +10,6 @@ from threadkeep.apps.web.views import Body, FactView, Quote
 
 router = APIRouter(tags=["forgetting"])
 
-_MOST_SHOWN = 20
-
 
 class Target(Body):
     ids: list[str] | None = Field(None, description="Of messages.")
@@ -19,17 +17,18 @@ class Target(Body):
     thread: str | None = Field(None, description="A conversation, or a document's thread.")
     everything: bool = False
     dry_run: bool = False
+    as_of: int | None = Field(None, description="From the preview, so that no message that came since is erased.")
 
 
 class ErasureView(BaseModel):
-    """The counts are whole; each list holds the first few."""
-
     message_count: int
     reply_count: int
     fact_count: int
     messages: list[Quote]
     replies: list[Quote]
     facts: list[FactView]
+    restored: list[FactView] = Field(description="Older facts that hold again.")
+    as_of: int
 
 
 @router.post("/forget")
@@ -42,7 +41,9 @@ async def forget(served: Serving, target: Target) -> ErasureView:
         message_count=len(gone.messages),
         reply_count=len(gone.replies),
         fact_count=len(gone.facts),
-        messages=list(map(Quote.of, gone.messages[:_MOST_SHOWN])),
-        replies=list(map(Quote.of, gone.replies[:_MOST_SHOWN])),
-        facts=list(map(FactView.of, gone.facts[:_MOST_SHOWN])),
+        messages=list(map(Quote.of, gone.messages)),
+        replies=list(map(Quote.of, gone.replies)),
+        facts=list(map(FactView.of, gone.facts)),
+        restored=list(map(FactView.of, gone.restored)),
+        as_of=gone.as_of,
     )

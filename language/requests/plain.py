@@ -36,7 +36,7 @@ def is_unmistakable(request: Request, text: str, language: str, models_reply: st
     simple = plain(tidy(text[:_END_OF_REPLY])).rstrip(_END_MARKS)
     match request:
         case EchoRequest():
-            return not _may_be_about_echo(text, simple)
+            return _is_marked_off(request, text) and not _may_be_about_echo(text, simple)
         case SumRequest():
             if models_reply and request.follows_up:  # "double it" may mean the recipe
                 return False
@@ -49,6 +49,15 @@ def is_unmistakable(request: Request, text: str, language: str, models_reply: st
             return _has("names_memory", simple) and not goes_on and not _has("never_mind", simple)
         case SummaryRequest():
             return True  # its words are; whether there is such a text is for the memory to say
+
+
+def _is_marked_off(request: EchoRequest, text: str) -> bool:
+    """After an everyday verb, "the recipe for four" is a thing to say again, and only ": the recipe" is a text."""
+    before = text.strip().removesuffix(request.text)
+    one_word = before[-1:].isspace() and " " not in request.text
+    return (
+        request.language is None or one_word or plain(before).rstrip()[-1:] in ":," or plain(request.text)[0] in "\"'"
+    )
 
 
 def _may_be_about_echo(text: str, simple: str) -> bool:

@@ -1,86 +1,81 @@
-"""Which of the agent's replies and summaries repeat a message, and so must go when it goes."""
+"""Which of the agent's replies, calls and summaries came from a message, and so must go when it goes.
 
-from collections.abc import Collection, Iterable, Sequence
+A reply goes if it answers or quotes the message, or if its record shows that its writer saw the message and it
+repeats some of it. One that merely has the same words stays.
+"""
 
-from threadkeep.language.detect import detect_language
-from threadkeep.language.words import content_words, is_han, spaced, words
-from threadkeep.records import Fact, Message
-from threadkeep.settings import DEFAULT_WINDOW
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
-_RUN = 6  # this many words in a row are a quotation
-_SHORTEST_CODE = 4
+from threadkeep.memory.forgetting.traces import Traces
+from threadkeep.records import Message
 
-
-class Traces:
-    """What the erased messages say and the rest of the user's own messages and documents do not.
-
-    An agent says "Noted" and "let me know if you need more" in every thread, so little of a reply counts as its own.
-    """
-
-    def __init__(self, erased: Sequence[Message], facts: Sequence[Fact], kept: Iterable[Message]) -> None:
-        written = [message for message in erased if message.role != "assistant"]
-        replies = [message for message in erased if message.role == "assistant" and not message.details.get("stock")]
-        self.words = {word for message in written for word in _telling_words(message.text)}
-        self.words |= {word for message in replies for word in words(message.text) if _is_code(word)}
-        for message in kept:
-            if message.role not in ("assistant", "summary") and self.words:
-                self.words.difference_update(words(message.text))
-        named = {word for fact in facts for word in words(fact.value)}
-        self.unmistakable = {word for word in self.words if word in named or _is_code(word)}
-        self.replied = {run for message in replies for run in _runs(spaced(message.text).split(), _RUN)}
-        self.runs: dict[int, set[int]] = {}
-        for message in written:
-            said = spaced(message.text).split()
-            length = min(_RUN, len(said))
-            if length > 2 or not self.words.isdisjoint(words(message.text)):  # not every "ok" quotes another
-                self.runs.setdefault(length, set()).update(_runs(said, length))
-
-    def quoted_in(self, text: str) -> bool:
-        said = spaced(text).split()
-        repeats = any(not runs.isdisjoint(_runs(said, length)) for length, runs in self.runs.items())
-        return repeats or not self.unmistakable.isdisjoint(words(text))
-
-    def echoed_in(self, text: str) -> bool:
-        """A weaker sign, which counts only in a text whose writer saw the message."""
-        return not (self.words.isdisjoint(words(text)) and self.replied.isdisjoint(_runs(spaced(text).split(), _RUN)))
+_UNRECORDED_REACH = 20  # messages; how far back a reply with no record is taken to have seen its own thread
 
 
-def _is_code(word: str) -> bool:
-    return len(word) >= _SHORTEST_CODE and not word.isalpha()
+def is_by_agent(message: Message) -> bool:
+    return message.role in ("assistant", "summary", "tool") or bool(message.details.get("by_model"))
 
 
-def _telling_words(text: str) -> list[str]:
-    return [word for word in content_words(text, detect_language(text)) if len(word) > (1 if is_han(word) else 2)]
-
-
-def _runs(said: Sequence[str], length: int) -> Iterable[int]:
-    return (hash(tuple(said[start : start + length])) for start in range(len(said) - length + 1))
-
-
-def repeating(
-    everything: Sequence[Message], erased: Collection[str], facts: Sequence[Fact], traces: Traces
+def derived_from(
+    everything: Sequence[Message], erased: Collection[str], is_lost_fact: Callable[[str], bool], traces: Traces
 ) -> list[Message]:
-    """`everything` is the user's archive, oldest first."""
-    gone = {*erased, *(fact.id for fact in facts)}
-    since_erased: dict[str, int] = {}  # in each thread that loses a message, how far back that is
-    found = []
+    """`everything` is the user's archive in order, with what was set aside."""
+    by_id, gone, found = {message.id: message for message in everything}, set(erased), []
+    losing = {message.thread for message in everything if message.id in gone}
+    since_gone: dict[str, int] = {}  # in each thread that has lost a message, how far back that is
+    turns_that_lose: set[str | None] = set()
+    last: dict[str, Message] = {}  # each thread's last message of the user's
+    lost_calls: dict[str, set[str]] = {}
     for message in everything:
-        if message.id not in gone and message.role in ("assistant", "summary"):
-            details, why = message.details, message.details.get("why", {})
-            made_from = [details.get("answers"), *details.get("quotes", ())]
-            in_window = since_erased.get(message.thread, float("inf")) <= why.get("window", DEFAULT_WINDOW)
-            saw = in_window or not gone.isdisjoint([*why.get("recalled", ()), *why.get("facts", ())])
-            fixed_phrase = details.get("stock") and not ("tool" in details or details.get("quotes"))
-            free = not (fixed_phrase or details.get("tool") == "calculator")
-            if (
-                not gone.isdisjoint(made_from)
-                or details.get("summarizes") in since_erased
-                or (free and ((saw and traces.echoed_in(message.text)) or traces.quoted_in(message.text)))
-            ):
+        details = message.details
+        if message.id not in gone and is_by_agent(message):
+            question = by_id.get(details.get("answers", "")) or last.get(message.thread)
+            goes = (
+                not gone.isdisjoint([details.get("answers"), *details.get("quotes", ())])
+                or details.get("summarizes") in losing
+                or details.get("call_id") in lost_calls.get(message.thread, ())
+            )
+            if not goes and _has_words_of_its_own(message):
+                distance, asked = since_gone.get(message.thread), question.text if question else ""
+                if details.get("answers") in turns_that_lose or _saw(message, gone, is_lost_fact, distance):
+                    goes = traces.repeated_by_witness(message.text, asked, list(_other_sources(message, by_id, gone)))
+                elif since_gone and details.get("by_model"):
+                    goes = traces.shares_a_key(message.text) or traces.repeated_by_stranger(message.text)
+                elif since_gone and "why" not in details and "answers" not in details:
+                    goes = traces.repeated_by_stranger(message.text)
+            if goes:
                 gone.add(message.id)
                 found.append(message)
+        if message.role == "user":
+            last[message.thread] = message
+        if "calls" in details:
+            lost_calls[message.thread] = {call["id"] for call in details["calls"] if message.id in gone}
         if message.id in gone:
-            since_erased[message.thread] = 0
-        elif message.thread in since_erased:
-            since_erased[message.thread] += 1
+            since_gone[message.thread] = 0
+            turns_that_lose.update(filter(None, [details.get("answers")]))
+        elif message.thread in since_gone:
+            since_gone[message.thread] += 1
     return found
+
+
+def _has_words_of_its_own(message: Message) -> bool:
+    is_canned = message.role == "assistant" and message.details.get("stock") and "tool" not in message.details
+    return not (is_canned or (message.role == "assistant" and message.details.get("tool") == "calculator"))
+
+
+def _saw(message: Message, gone: set[str], is_lost_fact: Callable[[str], bool], distance: int | None) -> bool:
+    if (why := message.details.get("why")) is None:
+        # A turn that was stored without a record may have been shown anything; any other reply saw its own thread.
+        is_turn = "answers" in message.details and "call_id" not in message.details
+        return is_turn or (distance is not None and distance <= _UNRECORDED_REACH and "call_id" not in message.details)
+    in_window = distance is not None and distance < why.get("window", 0)
+    quoted = [*why.get("recalled", ()), *why.get("conversation", ())]
+    return in_window or not gone.isdisjoint(quoted) or any(map(is_lost_fact, why.get("facts", ())))
+
+
+def _other_sources(message: Message, by_id: Mapping[str, Message], gone: set[str]) -> Iterator[str]:
+    """What its writer saw of the user's words, documents and tools' results that stay."""
+    why = message.details.get("why", {})
+    for key in (*why.get("recalled", ()), *why.get("conversation", ())):
+        if key not in gone and key in by_id and by_id[key].role not in ("assistant", "summary"):
+            yield by_id[key].text

@@ -9,6 +9,7 @@ from langchain_core.messages import AnyMessage
 
 from threadkeep.details import Details
 from threadkeep.language.catalog import say
+from threadkeep.language.facts.relations import describe
 from threadkeep.language.requests.commands import ForgetRequest, SummaryRequest, is_no, is_yes
 from threadkeep.language.requests.questions import find_fact_question, only_asks
 from threadkeep.language.summaries import best_excerpt, sentences
@@ -24,7 +25,7 @@ from threadkeep.memory.recall.relevance import relevant
 from threadkeep.memory.turn.notes import WindowNote
 from threadkeep.memory.turn.turn import Turn
 from threadkeep.models.tokens import estimate_tokens
-from threadkeep.records import Message
+from threadkeep.records import Fact, Message
 from threadkeep.storage.users import User
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 _LOOK_BACK = 20
 _RESULT_REACH = 100
 _QUOTED_CHARS = 200
+_LISTED_CHARS = 80
 _MOST_PROPOSED = 5
 _LONG_TEXT = 3  # sentences
 
@@ -160,14 +162,43 @@ def propose_forgetting(asking: Asking, request: ForgetRequest) -> Reply:
     if request.everything:  # too much to hang on one "yes"
         return asking.answer("how_to_forget_everything")
     user = asking.memory._archive.user(asking.user)
-    meant = [] if user is None else _said_about(asking, user, request.about) if request.about else _that(asking, user)
-    if not meant:
-        return asking.answer("nothing_to_forget")
+    meant, facts = ([], []) if user is None else _meant(asking, user, request)
     ids = [message.id for message in meant]
-    text = " / ".join(best_excerpt(message.text, request.about or "", _QUOTED_CHARS) for message in meant)
+    if not (planned := asking.memory.forget(asking.user, ids=ids, facts=facts, dry_run=True)).facts and not meant:
+        return asking.answer("nothing_to_forget")
+    language, listed = asking.language, [*planned.messages, *planned.replies]
+    named = [best_excerpt(message.text, request.about or "", _QUOTED_CHARS) for message in meant]
+    along = [
+        f"“{' '.join(best_excerpt(m.text, ' '.join(named), _LISTED_CHARS).split())}”" for m in listed if m.id not in ids
+    ]
+    along += [_worded(fact, language) for fact in planned.facts]
+    lines = [say(language, "confirm_forget", text=" / ".join(named) or along[-1])]
+    if along:
+        lines.append(say(language, "and_with_it", text="".join(f"\n- {line}" for line in along)).replace(" \n", "\n"))
+    if planned.restored:
+        lines.append(say(language, "holds_again", facts=" ".join(_worded(fact, language) for fact in planned.restored)))
     # "Forget what I said about Rui" itself holds a word of what is to go.
-    details: Details = {"forgets": [*ids, asking.question], "quotes": ids}
-    return asking.answer("confirm_forget", details, text=text)
+    quotes = [*(message.id for message in listed), *(source for fact in planned.restored for source in fact.sources)]
+    details = Details(forgets=[*(message.id for message in listed), *facts, asking.question], quotes=quotes)
+    return Reply("\n\n".join(lines), details, to_command=True)
+
+
+def _worded(fact: Fact, language: str) -> str:
+    return describe(fact.subject, fact.relation, fact.value, language)
+
+
+def _meant(asking: Asking, user: User, request: ForgetRequest) -> tuple[list[Message], list[str]]:
+    """Messages, and the IDs of facts that were set directly: such a setting may list others, which stay."""
+    if not request.about:
+        return _that(asking, user), []
+    archive, recaller = asking.memory._archive, asking.memory._recaller
+    known, asked = archive.knowledge(user), find_fact_question(request.about)
+    facts = answers.facts_asked_for(known, asked) if asked and asked.relation else known.about(request.about, True)
+    stating = archive.by_id(user, (source for fact in facts for source in fact.sources))
+    listing = {message.id for message in stating.values() if message.details.get("key") == "favorite_topics"}
+    found = relevant(recaller.find(user, request.about, _LOOK_BACK), recaller.embedder)
+    said = {key: m for key, m in stating.items() if key not in listing} | {h.id: h for h in found if h.role == "user"}
+    return list(said.values())[:_MOST_PROPOSED], [fact.id for fact in facts if not listing.isdisjoint(fact.sources)]
 
 
 def _that(asking: Asking, user: User) -> list[Message]:
@@ -188,17 +219,6 @@ def _about_forgetting(reply: Message | None) -> bool:
     return reply is not None and not ({"tool", "topics"} & reply.details.keys())
 
 
-def _said_about(asking: Asking, user: User, topic: str) -> list[Message]:
-    archive, recaller = asking.memory._archive, asking.memory._recaller
-    known = archive.knowledge(user)
-    asked = find_fact_question(topic)
-    facts = answers.facts_asked_for(known, asked) if asked and asked.relation else known.about(topic, history=True)
-    stating = archive.by_id(user, (source for fact in facts for source in fact.sources))
-    found = relevant(recaller.find(user, topic, _LOOK_BACK), recaller.embedder)
-    mentioning = {hit.id: hit for hit in found if hit.role == "user"}
-    return list((stating | mentioning).values())[:_MOST_PROPOSED]
-
-
 def confirm_forgetting(asking: Asking, text: str) -> Reply | None:
     """None unless the message is a yes or a no, right after we asked."""
     agrees = is_yes(text)
@@ -206,5 +226,5 @@ def confirm_forgetting(asking: Asking, text: str) -> Reply | None:
         return None
     ids = [message_id for last in asking.end_of_thread(user, 1) for message_id in last.details.get("forgets", ())]
     if ids and agrees:
-        asking.memory.forget(asking.user, ids=ids)
+        asking.memory.forget(asking.user, ids=ids, facts=ids)
     return asking.answer("forgotten" if agrees else "not_forgotten") if ids else None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
+from itertools import takewhile
 
 from langchain_core.messages import AnyMessage
 
@@ -33,6 +34,13 @@ class Comparison:
     def turn(self) -> list[AnyMessage]:
         """The question and what follows it."""
         return self.held[window.question_at(self.held, self.question) :] if self.question else []
+
+    @property
+    def answer(self) -> list[AnyMessage]:
+        """What follows the question, even if a summary has taken that out of the state."""
+        if self.turn or not self.question:
+            return self.turn[1:]
+        return list(takewhile(lambda message: message.type != "human", reversed(self.held)))[::-1]
 
     def is_new(self, message: AnyMessage) -> bool:
         return message.id not in self.stored and not is_passing(message)

@@ -8,10 +8,11 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMes
 
 from threadkeep import limits
 from threadkeep.details import Call, Details
-from threadkeep.records import THREAD_END, Message
+from threadkeep.records import THREAD_END, Context, Message
 
 PICTURE = "[picture]"
 PICTURE_TYPES = "image", "image_url", "input_image"
+_RECALLED = "threadkeep_recalled"
 _ROLES = {"human": "user", "ai": "assistant", "system": "system"}
 
 
@@ -67,6 +68,8 @@ def _details_of(message: BaseMessage) -> Details:
         details["pinned"] = True
     elif isinstance(message, ToolMessage):
         details |= {"call_id": message.tool_call_id, "tool": message.name or ""}
+        if isinstance(message.artifact, dict) and _RECALLED in message.artifact:
+            details |= {"stock": True, "quotes": list(message.artifact[_RECALLED])}
         if message.status == "error":
             details["failed"] = True
     elif calls := calls_in(message):
@@ -74,6 +77,11 @@ def _details_of(message: BaseMessage) -> Details:
         if said := words_of(message):
             details["said"] = _storable(said)
     return details
+
+
+def recall_artifact(found: Context) -> dict[str, Any]:
+    """Marks a tool's result as recalled text, which is no news and goes with its sources, in whichever graph."""
+    return {_RECALLED: [source.id for source in found.sources if source.owner is None]}
 
 
 def as_message(record: Message) -> AnyMessage | None:

@@ -16,7 +16,7 @@ from threadkeep.memory.turn.comparing import Comparison
 from threadkeep.memory.turn.converting import as_record, calls_in, role_of
 from threadkeep.memory.turn.notes import TurnNote, TurnState
 from threadkeep.records import Context, Message
-from threadkeep.storage import messages, threads, users
+from threadkeep.storage import forgotten, messages, threads, users
 from threadkeep.storage.database import Session
 from threadkeep.storage.moments import moment_of
 from threadkeep.storage.users import User
@@ -25,17 +25,30 @@ _OUR_TOOLS = "calculator", "echo", "recall"
 
 
 def seen_in(context: Context) -> Why:
+    own = [found for found in context.sources if found.owner is None]
     cut = {found.id: [list(span) for span in found.spans] for found in context.sources if not found.is_whole}
-    return Why(facts=[fact.id for fact in context.facts], recalled=[found.id for found in context.sources], cuts=cut)
+    shared: dict[str, list[str]] = {}
+    for found in context.sources:
+        if found.owner:
+            shared.setdefault(found.owner, []).append(found.id)
+    return Why(facts=[fact.id for fact in context.facts], recalled=[found.id for found in own], cuts=cut, shared=shared)
 
 
 def joined(first: Why, second: Why) -> Why:
+    """All that either saw. Of a message that both saw in part, the first's parts are named."""
+    owners = first.get("shared", {}) | second.get("shared", {})
     return {
         **first,
-        "facts": list(dict.fromkeys([*first.get("facts", ()), *second.get("facts", ())])),
-        "recalled": list(dict.fromkeys([*first.get("recalled", ()), *second.get("recalled", ())])),
+        "facts": _union(first.get("facts", ()), second.get("facts", ())),
+        "recalled": _union(first.get("recalled", ()), second.get("recalled", ())),
+        "conversation": _union(first.get("conversation", ()), second.get("conversation", ())),
         "cuts": second.get("cuts", {}) | first.get("cuts", {}),
+        "shared": {name: _union(*(why.get("shared", {}).get(name, ()) for why in (first, second))) for name in owners},
     }
+
+
+def _union(*listed: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(key for keys in listed for key in keys))
 
 
 def saw_forgotten(archive: Archive, user: User | None, state: TurnState) -> bool:
@@ -50,7 +63,17 @@ def saw_forgotten(archive: Archive, user: User | None, state: TurnState) -> bool
     return len(archive.by_id(user, ids)) < len(ids) or not facts.issuperset(why.get("facts", ()))
 
 
-def _withheld(turn: TurnNote) -> tuple[AIMessage, Details]:
+def lost_its_question(session: Session, user: User, found: Comparison, state: TurnState) -> bool:
+    """A failed call may have stored the question without a note of that in the state, so the marks are asked too."""
+    if found.question in found.forgotten:
+        return True
+    if state.get("archived_window", {}).get("erasures", user.erasures) == user.erasures:
+        return False
+    lost = forgotten.among(session, user.name, forgotten.Kind.MESSAGE, [str(found.question)])
+    return any(moment > state.get("this_turn", {}).get("began", 0) * 1e6 for moment in lost.values())
+
+
+def withheld(turn: TurnNote) -> tuple[AIMessage, Details]:
     """What stands in for a reply that was written from forgotten text, and may repeat it."""
     return AIMessage(say(turn.get("language", DEFAULT_LANGUAGE), "forgotten"), id=new_id()), Details(stock=True)
 
@@ -66,7 +89,7 @@ def without_answer(found: Comparison, last: AnyMessage, turn: TurnNote) -> tuple
         return kept, turn
     reply, details = last, turn.get("details", {})
     if not _is_our_own_words(details):
-        reply, details = _withheld(turn)
+        reply, details = withheld(turn)
     return [*kept, reply], turn | {"details": details, "why": {}}
 
 
@@ -77,8 +100,7 @@ def store(archive: Archive, session: Session, user: User, found: Comparison, tur
     tried = editing.earlier_try(session, found)
     if tried := tried if tried and tried.details.get("unanswered") else None:
         archive.remove(session, user, [tried])
-    if found.question in found.stored and is_answered(found.turn):
-        [asked] = messages.by_id(session, user.id, [str(found.question)]).values()
+    for asked in messages.by_id(session, user.id, [str(found.question)] * is_answered(found.answer)).values():
         if asked.details.pop("unanswered", False):
             messages.set_details(session, user.id, asked.seq, asked.details)
     if new := [message for message in found.held if found.is_new(message)]:
@@ -88,7 +110,7 @@ def store(archive: Archive, session: Session, user: User, found: Comparison, tur
 
 
 def _records(found: Comparison, new: Sequence[AnyMessage], turn: TurnNote) -> list[Message]:
-    at, of_turn = now(), {message.id for message in found.turn[1:]}
+    at, of_turn = now(), {message.id for message in found.answer}
     said = [message for message in new if message.type != "system"]
     unanswered = {
         m.id for m, following in pairwise([*said, None]) if m and (not following or following.type == "human")

@@ -1,9 +1,12 @@
-"""The search that a model makes with its `recall` tool."""
+"""What a model's `recall` and `remember` tools do."""
 
 from dataclasses import replace
 from typing import Any
 
+from threadkeep import limits
 from threadkeep.memory.api import Memory
+from threadkeep.memory.given_messages import checked_messages
+from threadkeep.memory.inputs import checked_text
 from threadkeep.memory.recall.context import quote
 from threadkeep.records import Context, Message
 
@@ -15,6 +18,7 @@ QUERY = "What to look for, in the words that would have been used. Empty, with d
 DATES = {"since": "The first day to search, as YYYY-MM-DD.", "until": "The last day to search, as YYYY-MM-DD."}
 
 _HITS = 15
+_NOBODY = "threadkeep:nobody"
 _NOTHING = "Nothing was found. Try other words, or other dates."
 
 
@@ -24,9 +28,17 @@ def search(
     """The arguments come from a model, so a bad one is an InputError to pass back to it."""
     query, since, until = query or "", since or None, until or None
     hits: list[Message] = []
+    if memory._archive.user(user) is None:  # `Memory` would fall back on a thread of that name
+        user = _NOBODY
     if isinstance(query, str) and not query.strip():
         hits += memory.history(user, since=since, until=until, last=2 * _HITS) if since or until else []
     else:
         hits += memory.search(user, query, _HITS, since=since, until=until, shared=shared)
     found = quote([hit for hit in hits if hit.role != "system"], query, prompt_tokens // 2)
     return found if found.sources else replace(found, text=_NOTHING)
+
+
+def keep_note(memory: Memory, user: str, text: str) -> None:
+    [note] = checked_messages([{"text": checked_text(text, "The text", limits.MESSAGE_CHARS)}])
+    memory._archive.add(user, [replace(note, details={"by_model": True})])
+    memory._recaller.embed_later(user)

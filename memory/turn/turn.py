@@ -76,6 +76,8 @@ class Turn:
         dialogue = prompt.fitted(before, int(left * _DIALOGUE_SHARE), last_whole)
         shown = [str(message.id) for message in dialogue.messages if not is_passing(message)]
         earlier, text = _asked(held, turn["question"])
+        if user and not text:  # a summary may have taken the question out of the state
+            text = "".join(asked.text for asked in self._archive.by_id(user, [turn["question"]]).values())
         room = max(left - dialogue.tokens, int(left * _LEAST_MEMORY_SHARE))
         in_view = {*shown, *(str(message.id) for message in held[window.question_at(held, turn["question"]) :])}
         need = Need(text, room, self.thread, in_view - dialogue.cuts.keys(), earlier)
@@ -102,7 +104,7 @@ class Turn:
             editing.apply_edits(self._archive, session, user, found)
             editing.apply_removals(session, user, found, note)
             moved = editing.make_last(session, user, found)
-            if found.question not in found.forgotten:
+            if not records.lost_its_question(session, user, found, state):
                 moved |= records.store(self._archive, session, user, found, turn)
             overtaken = moved or refused or (found.thread and found.thread.revision) != note.get("revision")
             stored = syncing.noted(session, user, self.thread, found.held) | {
@@ -164,6 +166,9 @@ class Turn:
             found = compare(session, user, self.thread, held, note, None)
             editing.carry_over(self._archive, session, user, found, note, forked)
             records.store(self._archive, session, user, found, {})
+
+    def saw_forgotten(self, state: TurnState) -> bool:
+        return records.saw_forgotten(self._archive, self._archive.user(self.user), state)
 
     def view(self, state: TurnState) -> list[AnyMessage] | None:
         """The window as the archive has it, if the thread has changed behind the state. It changes nothing."""

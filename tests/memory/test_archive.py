@@ -34,7 +34,7 @@ def test_history_goes_by_date_and_threads_by_their_last_message(memory):
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
-        ({"content": "x"}, 'Message 2 must be a dict with "text"'),
+        ({"body": "x"}, 'Message 2 must be a dict with "text"'),
         ({"text": ""}, "Message 2's text is empty"),
         ({"text": 5}, "must be text"),
         ({"text": "x", "at": "03/01/2026"}, "Message 2's at must be a date"),

@@ -35,7 +35,7 @@ def test_a_system_message_stays_whole_for_its_thread_alone(memory, model):
     graph.checkpointer.delete_thread("t1")
     say(graph, "Still there?")
     system = model.prompts[-1][0].text
-    assert (system.count(rules), system.count("It is "), "It is 4:00." in system) == (1, 1, True)
+    assert (system.count(rules), system.count(":00."), "It is 4:00." in system) == (1, 1, True)
     say(graph, "Do you speak like a pirate?", thread="t2")
     assert "Speak like a pirate." not in model.shown
 

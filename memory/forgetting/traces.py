@@ -1,0 +1,116 @@
+"""Whether a text repeats what is being forgotten. How much it takes depends on whether its writer saw that."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from threadkeep.language.catalog import DEFAULT_LANGUAGE
+from threadkeep.language.detect import detect_language
+from threadkeep.language.phrases import word_set
+from threadkeep.language.sentences import sentences
+from threadkeep.language.words import content_words, is_han, spaced, stems, words
+from threadkeep.records import Message
+
+_RUN = 6  # this many words in a row are a quotation
+_MOST_OF_IT = 0.6  # of a sentence's words
+_SHORTEST_CODE = 3
+_LONG_WORD = 7  # letters
+_YEAR = re.compile(r"(19|20)\d\d")
+_NAME = re.compile(r"(?<=\w )[A-ZÀ-Þ]\w+")
+
+
+@dataclass(frozen=True)
+class _Sentence:
+    terms: frozenset[str]
+    keys: frozenset[str]  # those that may give it away alone: names, codes, long words, and the one that it ends in
+
+
+class Traces:
+    def __init__(self, erased: Sequence[Message], values: Iterable[str], kept: Iterable[Message]) -> None:
+        """`values` are those of the facts that go, and `kept` the messages that owe nothing to what goes."""
+        self._language = detect_language(" ".join(message.text[:200] for message in erased[:20])) or DEFAULT_LANGUAGE
+        self._sentences: dict[str, list[_Sentence]] = {}
+        self._runs: set[int] = set()
+        self._keys: set[str] = set()
+        for message in erased:
+            self._take(message)
+        self._values = {term for value in values for term in self.terms(value)}
+        for message in kept if self._keys else ():
+            self._keys -= self.terms(message.text)
+
+    def _take(self, message: Message) -> None:
+        if message.details.get("stock") and message.role == "assistant":
+            return
+        self._runs.update(self._runs_in(message.text))
+        if message.role in ("assistant", "summary"):  # its words are anyone's, but a code in it is its own
+            self._keys.update(filter(_is_code, self.terms(message.text)))
+            return
+        for written in sentences(message.text):
+            told = self._telling(written)
+            names = self.terms(" ".join(_NAME.findall(written)))
+            striking = (term for term in told if _is_code(term) or term in names or len(term) >= _LONG_WORD)
+            keys = {*striking, *told[-1:]} - word_set(self._language, "detect", "common")
+            sentence = _Sentence(frozenset(told), frozenset(key for key in keys if _is_code(key) or not key.isdigit()))
+            self._keys |= sentence.keys
+            for term in sentence.terms:
+                self._sentences.setdefault(term, []).append(sentence)
+
+    def terms(self, text: str) -> set[str]:
+        return set(stems(list(set(words(text))), self._language))
+
+    def repeated_by_witness(self, text: str, question: str, other_sources: Collection[str]) -> bool:
+        """For a writer who saw it: one telling word that it had from nowhere else, or most of a sentence."""
+        said, asked = self.terms(text), self.terms(question)
+        if suspects := (said - asked) & (self._keys | self._values):
+            for source in other_sources:
+                suspects -= self.terms(source)
+        return bool(suspects) or self._restates(text, asked, _MOST_OF_IT, 2) or self._quotes(text, question)
+
+    def repeated_by_stranger(self, text: str) -> bool:
+        """For a writer of whom nothing is on record: a code, a quotation, or all of a sentence of some length."""
+        has_code = any(_is_code(term) and len(term) > 2 * _SHORTEST_CODE for term in self.terms(text) & self._keys)
+        return has_code or self._restates(text, set(), 1, 3) or self._quotes(text, "")
+
+    def shares_a_key(self, text: str) -> bool:
+        return not self.terms(text).isdisjoint(self._keys | self._values)
+
+    def _restates(self, text: str, asked: set[str], share: float, least: int) -> bool:
+        """The question may supply some of the words: "Where do I live?" and "In Lisbon." make a whole."""
+        for written in sentences(text):
+            said = self.terms(written)
+            for sentence in {found for term in said - asked for found in self._sentences.get(term, ())}:
+                told = len(sentence.terms & (said | asked))
+                gives_away = not sentence.keys or not sentence.keys.isdisjoint(said)
+                if gives_away and told >= max(least, share * len(sentence.terms)):
+                    return True
+        return False
+
+    def _quotes(self, text: str, question: str) -> bool:
+        return bool(self._runs.intersection(self._runs_in(text)).difference(self._runs_in(question)))
+
+    def _runs_in(self, text: str) -> Iterable[int]:
+        """Those with several words of substance, so that no "let me know if you need more" is a quotation."""
+        said = spaced(text).split()
+        length = 2 * _RUN if said and is_han(said[0]) else _RUN
+        ordinary = _ordinary(self._language)
+        telling = [word not in ordinary for word in said]
+        starts = range(len(said) - length + 1)
+        return (hash(tuple(said[at : at + length])) for at in starts if sum(telling[at : at + length]) >= length // 2)
+
+    def _telling(self, text: str) -> list[str]:
+        found = content_words(text, detect_language(text) or self._language)
+        return stems([word for word in found if len(word) > 1 or word.isdigit()], self._language)
+
+
+def _is_code(term: str) -> bool:
+    return len(term) >= _SHORTEST_CODE and any(map(str.isdigit, term)) and not _YEAR.fullmatch(term)
+
+
+@cache
+def _ordinary(language: str) -> frozenset[str]:
+    return (
+        word_set(language, "words", "stop")
+        | word_set(language, "detect", "common")
+        | word_set(language, "summaries", "vague")
+    )
