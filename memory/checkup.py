@@ -14,6 +14,8 @@ from threadkeep.memory.recall import embedding
 from threadkeep.settings import load_settings
 from threadkeep.storage import messages, migrations, statements, upkeep, users
 from threadkeep.storage.database import Database
+from threadkeep.storage.sqlite import versions
+from threadkeep.storage.sqlite.database import SqliteDatabase
 
 _NO_MODEL = "No model is set. For answers in its own words, set GROQ_API_KEY (https://console.groq.com/keys)."
 
@@ -35,6 +37,8 @@ def check_memory(db: str | None, rebuild: bool, progress: embedding.Progress) ->
                 return
             upkeep.finish_wipe(database)
             yield _check_access(database)
+            if isinstance(database, SqliteDatabase) and (warning := versions.warning()):
+                yield Finding("sqlite", True, f"Warning: {warning}")
             yield from _check_derived(memory, rebuild, progress)
     except ThreadkeepError as error:
         yield Finding("database", False, str(error))

@@ -1,14 +1,14 @@
 """One SQLite file, shared by any number of threads and processes."""
 
 import os
+import shutil
 import sqlite3
-import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,10 @@ from numpy.typing import NDArray
 from threadkeep.errors import StorageError
 from threadkeep.storage import migrations
 from threadkeep.storage.database import Database, Row, Session
+from threadkeep.storage.sqlite import versions
 from threadkeep.storage.sqlite.failures import explained, foreign_file
 from threadkeep.storage.sqlite.forks import no_fork
+from threadkeep.storage.whole_files import create_private, partial_in, whole_file
 
 if TYPE_CHECKING:
     from threadkeep.storage.checkpointer import Checkpointer
@@ -79,6 +81,7 @@ class SqliteDatabase(Database):
 
     def __init__(self, path: Path) -> None:
         super().__init__()
+        versions.require_supported()
         self.path, self.name = path, str(path)
         self._idle: list[SqliteSession] = []
         self._inherited: list[SqliteSession] = []
@@ -197,20 +200,34 @@ class SqliteDatabase(Database):
         path = Path(target).expanduser().resolve()
         if path.exists():
             raise StorageError(f"{path} exists already. Name a new file for the backup.")
-        with explained(path), tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            partial = Path(folder, "backup")
-            partial.touch(mode=0o600)
-            with self.read() as session, closing(sqlite3.connect(partial)) as copy, explained(path):
-                session.connection.backup(copy)
-                if copy.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        with explained(path), whole_file(path) as file, _scratch_database(path.parent) as (copy, content):
+            with self.read() as session:
+                session.run("BEGIN")  # so that the pages that are checked are those that are copied
+                if session.run("PRAGMA quick_check(1)") != [("ok",)]:
                     raise StorageError(f"{self.path} is damaged, so no backup was made. Run `threadkeep doctor`.")
-            partial.replace(path)
+                with explained(path):
+                    session.connection.backup(copy)
+            shutil.copyfileobj(content, file)
 
     def close(self) -> None:
         """Closes the idle connections. Any later use opens another."""
         with suppress(IndexError):
             while self._process == os.getpid():
                 self._idle.pop().connection.close()
+
+
+@contextmanager
+def _scratch_database(folder: Path) -> Iterator[tuple[sqlite3.Connection, BinaryIO]]:
+    """An empty database and its bytes. SQLite opens files only by name, so the name goes as soon as it is open."""
+    path = partial_in(folder)
+    try:
+        with create_private(path) as content, closing(sqlite3.connect(path)) as connection:
+            connection.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = OFF")  # no files beside it
+            with suppress(PermissionError):  # Windows keeps an open file's name
+                path.unlink()
+            yield connection, content
+    finally:
+        path.unlink(missing_ok=True)
 
 
 def _when_free(session: Session, sql: str) -> None:

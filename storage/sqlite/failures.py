@@ -1,5 +1,6 @@
 """SQLite's and the file system's errors, in our words."""
 
+import errno
 import json
 import sqlite3
 from collections.abc import Iterator
@@ -38,4 +39,6 @@ def explained(path: Path) -> Iterator[None]:
     except PermissionError as error:
         raise StorageError(_NOT_WRITABLE.format(path=path)) from error
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EFBIG):
+            raise StorageError(_MESSAGES[sqlite3.SQLITE_FULL].format(path=path)) from error
         raise StorageError(f"Cannot use {path}: {error.strerror}. Fix that, or choose another path.") from error
