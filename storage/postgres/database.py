@@ -1,11 +1,13 @@
-"""PostgreSQL with pgvector, behind a pool of connections."""
+"""PostgreSQL with pgvector, behind a pool of connections.
+
+Nothing that we set outlasts a transaction: a pooler such as PgBouncer may give the next one to another client.
+"""
 
 import os
 import re
-import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -26,6 +28,8 @@ SCHEMA = "threadkeep"
 POOL_SIZE = 8
 WAIT_SECONDS = 15
 _MIGRATION_LOCK = int.from_bytes(b"TKep")
+_SEARCH_PATH = re.compile(r"(?:-c\s*|--)search_path=((?:\\.|\S)*)")
+_USE_UTF8 = "Make a database with CREATE DATABASE name ENCODING 'UTF8' TEMPLATE template0, and use that."
 _BAD_URL = (
     "db is not a valid URL. Write postgresql://user:password@host:port/database, "
     "and in a password write @ as %40, / as %2F and % as %25."
@@ -83,36 +87,57 @@ class PostgresDatabase(Database):
         given = _parts_of(url)
         self.name = f'The PostgreSQL database "{given.get("dbname", "")}"'
         self._url = url
-        self._options: dict[str, Any] = {"autocommit": True, "connect_timeout": given.get("connect_timeout", 10)}
+        self._options: dict[str, Any] = {
+            "autocommit": True,
+            "connect_timeout": given.get("connect_timeout", 10),
+            "client_encoding": "UTF8",
+            "prepare_threshold": None,
+        }
+        if named := _SEARCH_PATH.search(options := str(given.get("options", ""))):
+            self._options["options"] = _SEARCH_PATH.sub("", options).strip()  # a pooler would refuse or drop it
         self._pools: dict[int, ConnectionPool[psycopg.Connection[Row]]] = {}
         weakref.finalize(self, _close_pool, self._pools)
         with self._explained(), psycopg.connect(url, **self._options) as connection:
-            self._prepare(PostgresSession(connection), own_schema="search_path" not in str(given.get("options")))
+            session = PostgresSession(connection)
+            self._schema = _first_schema(session, re.sub(r"\\(.)", r"\1", named[1])) if named else SCHEMA
+            self._prepare(session)
 
-    def _prepare(self, session: Session, own_schema: bool) -> None:
-        schema = SCHEMA if own_schema else session.run("SELECT quote_ident(current_schema())")[0][0]
-        if schema is None:
-            raise StorageError("The schema that the db URL's search_path names does not exist. Create it.")
-        if not migrations.is_current(self, self._version(session, schema)):
-            _keep_others_out(session)
-            session.run("CREATE EXTENSION IF NOT EXISTS vector")
-            if not session.run("SELECT to_regnamespace(?)::text", schema)[0][0]:
-                session.run(f"CREATE SCHEMA {schema}")
-            self._find_pgvector(session, schema)
-            with session.connection.transaction():
-                migrations.migrate(self, session, self._version(session, schema))
-        self._find_pgvector(session, schema)
-        self._prepare_checkpoints(session)
+    def _prepare(self, session: Session) -> None:
+        with session.connection.transaction():
+            if migrations.is_current(self, self._version(session)):
+                self._set_search_path(session)
+                if not self._checkpoint_steps_due(session):
+                    return
+        with session.connection.transaction():
+            session.run("SELECT pg_advisory_xact_lock(?)::text", _MIGRATION_LOCK)
+            if not (version := self._version(session)):
+                self._create_schema(session)
+            self._set_search_path(session)
+            migrations.migrate(self, session, version)
+            for number, sql in self._checkpoint_steps_due(session):
+                session.connection.execute(sql.replace(" CONCURRENTLY", ""))  # which no transaction may hold
+                session.run("INSERT INTO checkpoint_migrations (v) VALUES (?)", number)
 
-    def _prepare_checkpoints(self, session: Session) -> None:
+    def _create_schema(self, session: Session) -> None:
+        [(encoding,)] = session.run("SELECT current_setting('server_encoding')")
+        if encoding != "UTF8":
+            raise StorageError(f"{self.name} has the encoding {encoding}, and Threadkeep needs UTF8. {_USE_UTF8}")
+        if not session.run("SELECT to_regnamespace(?)::text", self._schema)[0][0]:
+            session.run(f"CREATE SCHEMA {self._schema}")
+        if self._schema != SCHEMA:  # where the URL's search_path would put the extension
+            session.connection.execute(f"SET LOCAL search_path = {self._schema}")
+        session.run("CREATE EXTENSION IF NOT EXISTS vector")
+
+    def _checkpoint_steps_due(self, session: Session) -> list[tuple[int, str]]:
+        """What `PostgresSaver.setup` would run. It cannot be called, because it works outside a transaction."""
         from langgraph.checkpoint.postgres import PostgresSaver
 
         [(exists,)] = session.run("SELECT to_regclass(?)::text", f"{self._schema}.checkpoint_migrations")
-        if not exists or len(session.run("SELECT v FROM checkpoint_migrations")) < len(PostgresSaver.MIGRATIONS):
-            _keep_others_out(session)
-            PostgresSaver(session.connection).setup()
+        done = len(session.run("SELECT v FROM checkpoint_migrations")) if exists else 0
+        return list(enumerate(PostgresSaver.MIGRATIONS))[done:]
 
-    def _version(self, session: Session, schema: str) -> int:
+    def _version(self, session: Session) -> int:
+        schema = self._schema
         sql = "SELECT tablename::text FROM pg_tables WHERE quote_ident(schemaname) = ?"
         tables = {name for (name,) in session.run(sql, schema)}
         if {"format", "thread_owners"} <= tables:
@@ -121,22 +146,21 @@ class PostgresDatabase(Database):
             raise StorageError(f"{self.name} has a schema {schema} that is not Threadkeep's. Choose another db.")
         return 0
 
-    def _find_pgvector(self, session: Session, schema: str) -> None:
+    def _set_search_path(self, session: Session) -> None:
         [(home,)] = session.run("SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'")
-        self._schema, self._search_path = schema, f"{schema}, {home}"
-        session.run(f"SET search_path = {self._search_path}")
+        self._set_path = f"SET LOCAL search_path = {self._schema}, {home}"
+        session.connection.execute(self._set_path)
 
     def _pool(self) -> ConnectionPool[psycopg.Connection[Row]]:
         """Each process has its own, since a forked child must not use its parent's connections."""
         if (pool := self._pools.get(os.getpid())) is None:
-            set_path = f"SET search_path = {self._search_path}".encode()
             pool = ConnectionPool(
                 self._url,
                 kwargs=self._options,
                 min_size=1,
                 max_size=POOL_SIZE,
                 reconnect_timeout=WAIT_SECONDS,  # or its pauses grow to minutes, and outlast the outage
-                configure=lambda connection: connection.execute(set_path).close(),
+                configure=_prepare_statements_if_direct,
                 open=False,
             )
             pool = self._pools.setdefault(os.getpid(), pool)
@@ -148,14 +172,13 @@ class PostgresDatabase(Database):
     def _session(self, write: bool, flush: bool) -> Iterator[Session]:
         pool = self._pool()
         with self._explained():
-            connection = _live_connection(pool)
+            begin = f"BEGIN; {self._set_path}" + ("" if flush else "; SET LOCAL synchronous_commit = off")
+            connection = _begun(pool, begin.encode())
             try:
-                with connection.transaction() if write else nullcontext():
-                    if not flush:
-                        connection.execute("SET LOCAL synchronous_commit = off")
-                    yield PostgresSession(connection)
+                yield PostgresSession(connection)
+                connection.commit()
             finally:
-                pool.putconn(connection)
+                _give_back(pool, connection)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -163,6 +186,8 @@ class PostgresDatabase(Database):
             yield
         except (psycopg.errors.FeatureNotSupported, psycopg.errors.UndefinedObject) as error:
             raise StorageError(f"{self.name} needs pgvector 0.7 or later on its server: {error}") from error
+        except psycopg.errors.UntranslatableCharacter as error:
+            raise StorageError(f"{self.name} has an encoding that cannot hold this text. {_USE_UTF8}") from error
         except psycopg.errors.InsufficientPrivilege as error:
             raise StorageError(f"{self.name} refused us: {error}. Ask its owner for that right.") from error
         except (psycopg.OperationalError, psycopg.InternalError) as error:
@@ -210,23 +235,40 @@ def _parts_of(url: str) -> ConnDict:
     return given
 
 
-def _keep_others_out(session: Session) -> None:
-    """Until this connection closes. It polls, because CREATE INDEX CONCURRENTLY waits for blocked statements."""
-    while not session.run("SELECT pg_try_advisory_lock(?)", _MIGRATION_LOCK)[0][0]:
-        time.sleep(0.05)
+def _first_schema(session: Session, search_path: str) -> str:
+    with session.connection.transaction():
+        session.run("SELECT set_config('search_path', ?, true)", search_path)
+        [(schema,)] = session.run("SELECT quote_ident(current_schema())")
+    if schema is None:
+        raise StorageError("The schema that the db URL's search_path names does not exist. Create it.")
+    return str(schema)
 
 
-def _live_connection(pool: ConnectionPool[psycopg.Connection[Row]]) -> psycopg.Connection[Row]:
+def _prepare_statements_if_direct(connection: psycopg.Connection[Row]) -> None:
+    """A prepared statement lives in one server process. A pooler greets us with a process ID that it made up."""
+    if connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
+        connection.prepare_threshold = 5  # psycopg's default
+
+
+def _begun(pool: ConnectionPool[psycopg.Connection[Row]], begin: bytes) -> psycopg.Connection[Row]:
     """A restart of the server kills every pooled connection; the pool's own check would pause after each."""
-    for _ in range(POOL_SIZE):
+    dead = 0
+    while True:
         connection = pool.getconn(WAIT_SECONDS)
         try:
-            pool.check_connection(connection)
-        except psycopg.OperationalError:
-            pool.putconn(connection)
+            connection.execute(begin, prepare=False)
+        except BaseException as error:
+            _give_back(pool, connection)
+            if not isinstance(error, psycopg.OperationalError) or (dead := dead + 1) > POOL_SIZE:
+                raise
         else:
             return connection
-    return pool.getconn(WAIT_SECONDS)
+
+
+def _give_back(pool: ConnectionPool[psycopg.Connection[Row]], connection: psycopg.Connection[Row]) -> None:
+    with suppress(psycopg.Error):  # the pool replaces a broken one
+        connection.rollback()
+    pool.putconn(connection)
 
 
 def _close_pool(pools: dict[int, ConnectionPool[psycopg.Connection[Row]]]) -> None:

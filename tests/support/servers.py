@@ -12,6 +12,7 @@ from pathlib import Path
 import psycopg
 
 NO_POSTGRES = "PostgreSQL with pgvector is not on PATH (see docs/testing.md)"
+NO_PGBOUNCER = "pgbouncer is not on PATH (see docs/testing.md)"
 NO_VALKEY = "valkey-server is not on PATH (see docs/testing.md)"
 
 
@@ -69,8 +70,8 @@ class PostgresServer:
         return f"postgresql://postgres@127.0.0.1:{self.port}/{name}"
 
     @contextmanager
-    def database(self, name):
-        self._execute(f"CREATE DATABASE {name}")
+    def database(self, name, encoding="UTF8"):
+        self._execute(f"CREATE DATABASE {name} ENCODING '{encoding}' TEMPLATE template0")
         yield self.url(name)
         self._execute(f"DROP DATABASE {name} WITH (FORCE)")
 
@@ -82,6 +83,36 @@ class PostgresServer:
         subprocess.run(
             [*command, "-D", f"{self._folder}/data"], check=True, user=self._user, cwd="/", capture_output=True
         )
+
+
+class PgBouncer:
+    """In transaction mode, with few server connections, so that its clients must share them."""
+
+    def __init__(self, postgres, connections):
+        self.port, self._postgres, self._connections = free_port(), postgres, connections
+
+    def __enter__(self):
+        self._folder = Path(tempfile.mkdtemp())
+        self._folder.chmod(0o755)
+        (self._folder / "users").write_text('"postgres" ""')
+        (self._folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            f"auth_type = trust\nauth_file = {self._folder / 'users'}\n"
+            f"pool_mode = transaction\ndefault_pool_size = {self._connections}\nserver_round_robin = 1\n"
+        )
+        user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        self._process = subprocess.Popen(["pgbouncer", "-q", self._folder / "pgbouncer.ini"], user=user, cwd="/")
+        wait_for_port(self.port, self._process)
+        return self
+
+    def __exit__(self, *error):
+        self._process.kill()
+        self._process.wait()
+        shutil.rmtree(self._folder)
+
+    def before(self, url):
+        return url.replace(f":{self._postgres.port}/", f":{self.port}/")
 
 
 class ValkeyServer:
