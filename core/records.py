@@ -116,6 +116,7 @@ class Document:
     name: str  # what answers call it: a file's name
     source: str  # what identifies it: a file's whole path
     passages: tuple[Passage, ...]
+    pages_without_text: tuple[int, ...] = ()  # of a PDF
 
 
 @dataclass(frozen=True)

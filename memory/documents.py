@@ -10,13 +10,14 @@ from threadkeep.memory.archive import Archive
 from threadkeep.memory.inputs import checked_text, now
 from threadkeep.records import Document, Message
 from threadkeep.storage import messages, threads, users
+from threadkeep.storage.database import Session
 from threadkeep.storage.users import User
 
 _PREFIX = "document:"
 
 
 def thread_of(source: str) -> str:
-    return _PREFIX + blake2b(source.encode(errors="replace"), digest_size=8).hexdigest()
+    return _PREFIX + blake2b(source.encode(errors="backslashreplace"), digest_size=8).hexdigest()
 
 
 def is_document(thread: str) -> bool:
@@ -26,7 +27,7 @@ def is_document(thread: str) -> bool:
 def learn(archive: Archive, name: str, document: Document) -> int:
     """Store a document in place of its earlier version and that version's summary."""
     thread, at = thread_of(document.source), now()
-    title, source = (text.encode(errors="replace").decode() for text in (document.name, document.source))
+    title, source = (text.encode(errors="backslashreplace").decode() for text in (document.name, document.source))
     new = [
         Message(
             id=f"{thread}:{number}:{blake2b(text.encode(), digest_size=3).hexdigest()}",
@@ -47,12 +48,19 @@ def learn(archive: Archive, name: str, document: Document) -> int:
         old = archive.history(user, thread)
         if [(m.text, m.details) for m in old] != [(m.text, m.details) for m in new]:
             if old:
-                summaries = messages.with_roles(session, user.id, ["summary"])
-                archive.remove(session, user, old + [m for m in summaries if m.details.get("summarizes") == thread])
-                users.note_rewrite(session, user.id)
+                remove_version(archive, session, user, old)
             archive.append(session, name, new)
             threads.set_title(session, user.id, thread, source)
     return len(new)
+
+
+def remove_version(archive: Archive, session: Session, user: User, passages: list[Message]) -> None:
+    """With its summary. The caller has locked `user`."""
+    summaries = messages.with_roles(session, user.id, ["summary"])
+    archive.remove(
+        session, user, passages + [m for m in summaries if m.details.get("summarizes") == passages[0].thread]
+    )
+    users.note_rewrite(session, user.id)
 
 
 def listed(archive: Archive, user: User) -> dict[str, str]:

@@ -2,9 +2,10 @@
 
 import os
 import sys
-from dataclasses import asdict
+from collections import Counter
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 from zlib import crc32
 
 import typer
@@ -25,31 +26,52 @@ def learn(
     user: User = None,
     db: Db = None,
 ) -> None:
-    """Read text, Markdown, HTML, PDF and Word files. With no path, list the documents."""
+    """Read text, CSV, source code, Markdown, HTML, PDF and Word files. With no path, list the documents."""
     from threadkeep.formats.documents.reading import find_documents, read_document
 
     with open_memory(db) as memory:
+        known = memory.documents(user_name(user))
         if not paths and sys.stdin.isatty():
-            sources = memory.documents(user_name(user))
-            output.as_json(sources) if as_json else output.result("\n".join(sources) or "No documents yet.")
+            output.as_json(known) if as_json else output.result("\n".join(known) or "No documents yet.")
             return
-        found = [
-            file for path in paths or [Path("-")] for file in ([path] if _is_stdin(path) else find_documents([path]))
-        ]
-        learned, failures = [], []
+        learned: list[_Learned] = []
+        failures: list[InputError] = []  # one bad file does not stop the others
+        named = paths or [Path("-")]
+        found = find_documents((path for path in named if not _is_stdin(path)), failures.append)
+        found += [Path("-")] if any(map(_is_stdin, named)) else []
         with output.progress_bar("Learning") as progress:
             for done, path in enumerate(found):
                 progress(done, len(found))
                 try:
                     document = _from_text(_stdin(), name) if _is_stdin(path) else read_document(path)
-                    learned.append({"document": document.name, "passages": memory.learn(user_name(user), document)})
-                except InputError as error:  # one bad file does not stop a folder
+                    learned.append(_Learned(replace(document, passages=()), memory.learn(user_name(user), document)))
+                except InputError as error:
                     failures.append(error)
-    if as_json:
-        output.as_json(learned)
-    for entry in () if as_json else learned:
-        output.result(f"Learned {entry['document']}: {output.counted(int(str(entry['passages'])), 'passage')}.")
+    _show_learned(learned, set(known), as_json)
     _report(failures)
+
+
+class _Learned(NamedTuple):
+    document: Document
+    passages: int
+
+
+def _show_learned(learned: list[_Learned], known: set[str], as_json: bool) -> None:
+    names = Counter(Path(source).name for source in known | {document.source for document, _ in learned})
+    records = []
+    for document, passages in learned:
+        called = document.source if names[document.name] > 1 else document.name
+        replaced, pages = document.source in known, document.pages_without_text
+        remarks = {"replaced": replaced, "pages_without_text": pages}
+        records.append({"document": called, "passages": passages} | {k: v for k, v in remarks.items() if v})
+        if not as_json:
+            earlier = ", in place of its earlier version" if replaced else ""
+            output.result(f"Learned {called}: {output.counted(passages, 'passage')}{earlier}.")
+            if pages:
+                listed = f"page{'s' * (len(pages) > 1)} {', '.join(map(str, pages))}"
+                output.result(f"  No text on {listed}. If that is a scan, run OCR on the file, such as ocrmypdf.")
+    if as_json:
+        output.as_json(records)
 
 
 def summarize(

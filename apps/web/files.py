@@ -29,6 +29,8 @@ _EXPORT_NAMES = {"threadkeep": "threadkeep.jsonl", "agent-memory": "agent_memory
 
 class Learned(BaseModel):
     passages: int
+    replaced: bool = False
+    pages_without_text: tuple[int, ...] = ()
 
 
 class Imported(BaseModel):
@@ -44,13 +46,15 @@ def _scratch_folder() -> Iterator[Path]:
 Scratch = Annotated[Path, Depends(_scratch_folder)]
 
 
-@router.post("/documents", openapi_extra=_TAKES_A_FILE)
+@router.post("/documents", openapi_extra=_TAKES_A_FILE, response_model_exclude_defaults=True)
 async def learn_document(served: Serving, request: Request, folder: Scratch, name: str) -> Learned:
-    """Store a text, Markdown, HTML, PDF or Word file, in place of an earlier upload of the same `name`."""
+    """Store a document of any kind that `threadkeep learn` reads, in place of an earlier upload of the same `name`."""
     name = _file_name(name)
     async with _uploaded(request, folder, name) as path:
         document = replace(await asyncio.to_thread(read_document, path), name=name, source=name)
-    return Learned(passages=await asyncio.to_thread(served.memory.learn, served.user, document))
+    replaced = name in await asyncio.to_thread(served.memory.documents, served.user)
+    passages = await asyncio.to_thread(served.memory.learn, served.user, document)
+    return Learned(passages=passages, replaced=replaced, pages_without_text=document.pages_without_text)
 
 
 @router.post("/imports", openapi_extra=_TAKES_A_FILE)

@@ -1,16 +1,20 @@
-"""Plain text."""
+"""Plain text, CSV and source code."""
 
 import re
 from collections.abc import Iterator
 
-from charset_normalizer import from_bytes
+import chardet
 
 from threadkeep.errors import FormatError
 from threadkeep.formats import limits
 from threadkeep.records import Passage
 
 # Those of our languages. Among all that exist, a short text is often taken for the wrong one.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "gb18030"]
+_ENCODINGS = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1252", "gb18030"),
+]
+_NOT_TEXT = "it holds binary data, or text in an encoding that we do not read. Save it as UTF-8 text."
 
 
 def sections(data: bytes) -> Iterator[Passage]:
@@ -18,9 +22,21 @@ def sections(data: bytes) -> Iterator[Passage]:
 
 
 def decode(data: bytes) -> str:
+    check_size(data)
+    found = chardet.detect(data, max_bytes=limits.MARKUP_BYTES, include_encodings=_ENCODINGS, compat_names=False)
+    try:
+        # It names none for a text that begins like a binary format, as "BMW" does like a bitmap.
+        return normalized(data.decode(found["encoding"] or "utf-8"))
+    except UnicodeError:
+        raise FormatError(_NOT_TEXT) from None
+
+
+def check_size(data: bytes) -> None:
     if len(data) > limits.MARKUP_BYTES:
         raise FormatError(f"it is over {limits.MARKUP_BYTES // 10**6} MB of text. Split it into smaller files.")
-    match = from_bytes(data, cp_isolation=_ENCODINGS).best()
-    if match is None or "\0" in str(match):
-        raise FormatError("it holds binary data, or text in an encoding that we do not read. Save it as UTF-8 text.")
-    return re.sub(r"\r{0,2}\n|\r", "\n", str(match))
+
+
+def normalized(text: str) -> str:
+    if "\0" in text:
+        raise FormatError(_NOT_TEXT)
+    return re.sub(r"\r{0,2}\n|\r", "\n", text)

@@ -2,19 +2,69 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
-from typing import NoReturn
 
 from threadkeep.errors import FormatError
 from threadkeep.formats import limits
 from threadkeep.formats.documents.passages import cut
 from threadkeep.records import Document
 
+_SOURCE_CODE = [
+    ".py",
+    ".pyi",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".jsx",
+    ".ts",
+    ".tsx",
+    ".vue",
+    ".svelte",
+    ".css",
+    ".scss",
+    ".java",
+    ".kt",
+    ".scala",
+    ".c",
+    ".h",
+    ".cc",
+    ".cpp",
+    ".hpp",
+    ".cs",
+    ".go",
+    ".rs",
+    ".swift",
+    ".m",
+    ".rb",
+    ".php",
+    ".pl",
+    ".lua",
+    ".r",
+    ".jl",
+    ".hs",
+    ".ex",
+    ".exs",
+    ".erl",
+    ".clj",
+    ".dart",
+    ".zig",
+    ".sh",
+    ".bash",
+    ".zsh",
+    ".ps1",
+    ".bat",
+    ".sql",
+    ".proto",
+    ".tf",
+    ".tex",
+]
+# Read only when named: in a folder they are mostly a machine's output, or settings with keys in them.
+_DATA = ".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml", ".ini", ".cfg", ".conf", ".log"
 # Each reader is a module with `sections(data)`, imported when a file needs it.
 _READERS = {
-    **dict.fromkeys((".txt", ".text", ".rst", ".org", ".adoc"), "plain_text"),
+    **dict.fromkeys((".txt", ".text", ".rst", ".org", ".adoc", ".csv", ".tsv", *_SOURCE_CODE, *_DATA), "plain_text"),
     **dict.fromkeys((".md", ".markdown", ".mdx"), "markdown"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     ".pdf": "pdf",
@@ -26,25 +76,29 @@ _SIGNATURES = {
     "html": re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html)", re.IGNORECASE),
 }
 _HIDDEN = (".", "~$")  # Word keeps a ~$ file beside each open document
-_KINDS = "text, Markdown, HTML, PDF or Word (.docx)"
+_INSTALLED = "node_modules", "site-packages"
+_KINDS = "text, CSV, source code, Markdown, HTML, PDF or Word (.docx)"
 
 
-def find_documents(paths: Iterable[Path | str]) -> list[Path]:
+def _stop(error: FormatError) -> None:
+    raise error
+
+
+def find_documents(paths: Iterable[Path | str], on_error: Callable[[FormatError], None] = _stop) -> list[Path]:
     """The files named, and those that we can read within the folders named. Each comes once."""
-    found: dict[Path, Path] = {}
+    found: dict[str, Path] = {}
     for path in map(Path, paths):
         try:
-            if path.is_dir():
-                files = list(_within(path))
-            else:
+            if not path.is_dir():
                 _check_file(path)
                 files = [path]
-        except OSError as error:
-            raise _unreadable(error.filename or path, error) from error
-        if not files:
-            raise FormatError(f"{path} holds no documents. Name a folder with {_KINDS} files.")
+            elif not (files := list(_within(path, on_error))):
+                raise FormatError(f"{path} holds no documents. Name a folder with {_KINDS} files.")
+        except (OSError, FormatError) as error:
+            on_error(error if isinstance(error, FormatError) else _unreadable(path, error))
+            continue
         for file in files:
-            found.setdefault(file.resolve(), file)
+            found.setdefault(os.path.realpath(file), file)
     return list(found.values())
 
 
@@ -66,11 +120,13 @@ def read_text(data: bytes, name: str) -> Document:
 def _read(data: bytes, name: str, source: str) -> Document:
     by_signature = (reader for reader, signature in _SIGNATURES.items() if signature.match(data))
     reader = _READERS.get(Path(name).suffix.lower()) or next(by_signature, "markdown")
+    name, source = _storable(name), _storable(source)
     passages, size = [], 0
     try:
         if len(data) > limits.DOCUMENT_BYTES:
             raise FormatError(f"it is over {limits.DOCUMENT_BYTES // 10**6} MB. Split it into smaller files.")
-        for passage in cut(import_module(f"threadkeep.formats.documents.{reader}").sections(data)):
+        sections = list(import_module(f"threadkeep.formats.documents.{reader}").sections(data))
+        for passage in cut(sections):
             passages.append(passage)
             if (size := size + len(passage.text)) > limits.DOCUMENT_CHARS:
                 raise FormatError(f"it has over {limits.DOCUMENT_CHARS:,} characters. Split it into smaller files.")
@@ -78,17 +134,31 @@ def _read(data: bytes, name: str, source: str) -> Document:
             raise FormatError("it has no text. Check that it is the file you meant.")
     except FormatError as error:
         raise FormatError(f"Cannot read {source}: {error}") from error.__cause__
-    return Document(name, source, tuple(passages))
+    pages = enumerate(sections if reader == "pdf" else (), 1)
+    return Document(name, source, tuple(passages), tuple(number for number, page in pages if not page.text.strip()))
 
 
-def _within(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> NoReturn:
-        raise error
+def _storable(name: str) -> str:
+    """A byte of a file's name that is not UTF-8 is written as \\xe9, so that such names stay apart."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith(_HIDDEN))
-        files = (Path(parent, name) for name in sorted(names) if not name.startswith(_HIDDEN))
-        yield from (file for file in files if file.suffix.lower() in _READERS and file.is_file())
+
+def _within(folder: Path, on_error: Callable[[FormatError], None]) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder, onerror=lambda error: on_error(_unreadable(error.filename, error))):
+        folders[:] = sorted(name for name in folders if not name.startswith(_HIDDEN) and name not in _INSTALLED)
+        for file in (Path(parent, name) for name in sorted(names) if not name.startswith(_HIDDEN)):
+            try:
+                if _is_wanted(file):
+                    yield file
+            except OSError as error:
+                on_error(_unreadable(file, error))
+
+
+def _is_wanted(file: Path) -> bool:
+    suffix = file.suffix.lower()
+    if suffix not in _READERS or suffix in _DATA or not file.is_file():
+        return False
+    return suffix not in _SOURCE_CODE or file.stat().st_size > 0  # as many an __init__.py is empty
 
 
 def _check_file(path: Path) -> None:

@@ -1,8 +1,12 @@
+import os
+import sys
+import time
 import zipfile
 from io import BytesIO
 
 import docx
 import pytest
+from docx.opc.constants import RELATIONSHIP_TYPE
 from docx.oxml.ns import nsdecls
 from docx.oxml.parser import parse_xml
 from hypothesis import given
@@ -62,6 +66,12 @@ def test_cutting_loses_no_text(runs):
         ("Größere Bäume wachsen.\nÜber uns.", "cp1252"),
         ("A reunião não é amanhã.\nÉ hoje.", "cp1252"),
         ("蜜蜂用舞蹈告诉同伴花在哪里。\n这是一种语言。", "gbk"),
+        ("The night train to Wrocław is full.", "utf-8"),
+        ("BMW and MZ made motorcycles in Thüringen.", "utf-8"),
+        ("Düsseldorf", "cp1252"),
+        pytest.param("We drove on. " * 30 + "Then came Zürich.", "cp1252", id="one umlaut"),
+        ("The key is in the shed.", "utf-16-le"),
+        ("Die Tür ist grün.", "utf-16-be"),
     ],
 )
 def test_text_is_read_as_windows_saves_it(text, encoding):
@@ -165,3 +175,175 @@ def test_a_folder_gives_each_visible_document_once(tmp_path):
 def test_a_path_with_nothing_to_read_is_an_error(tmp_path, name, cause):
     with pytest.raises(FormatError, match=cause):
         find_documents([tmp_path / name])
+
+
+def text_of(data, name):
+    return "\n".join(text for _, text in read(data, name))
+
+
+def test_an_accent_far_into_a_file_decides_its_encoding():
+    assert text_of(("We drove on. " * 30_000 + "Zürich").encode("cp1252"), "long.txt").endswith("Zürich")
+
+
+@pytest.mark.parametrize(
+    ("text", "declared", "encoding"),
+    [
+        ("Ключ лежит в сарае.", "koi8-r", "koi8-r"),
+        ("鍵は物置にあります。", "shift_jis", "shift_jis"),
+        ("“Grün” kostet 5 €.", "iso-8859-1", "cp1252"),
+        ("Die Tür ist grün.", "utf-8", "utf-16"),
+        ("Die Tür ist grün.", "utf-16", "utf-16-le"),
+        ("Die Tür ist grün.", "", "utf-8"),
+    ],
+)
+def test_html_is_decoded_as_it_declares(text, declared, encoding):
+    assert text_of(f'<meta charset="{declared}"><p>{text}'.encode(encoding), "a.html") == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "big5"])
+def test_html_goes_on_past_a_bad_byte(encoding):
+    page = f'<meta charset="{encoding}"><p>花園 '.encode(encoding) + b"\xff" + " 鑰匙".encode(encoding)
+    assert text_of(page, "a.html") == "花園 \ufffd 鑰匙"
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("2<sup>1<b>0</b></sup> g of CO<sub>2</sub>, 10<sup>-6</sup>", "2¹⁰ g of CO₂, 10⁻⁶"),
+        ("e<sup>kt</sup> on the 4<sup>th</sup><sup>[2]</sup>", "e^(kt) on the 4th[2]"),
+        ('5 m<span style="vertical-align: super">2</span>', "5 m²"),
+        ("<del>40</del><ins>45</ins> or <s>12</s>9", "45 or ~~12~~9"),
+        ("<s><p>Monday</p><p>Friday</p></s>", "~~Monday~~\n\n~~Friday~~"),
+        ('<p hidden="until-found">Folded', "Folded"),
+        ("<math><mfrac> <mn>1</mn> <msup><mn>2</mn> <mn>8</mn></msup></mfrac></math>", "(1/(2⁸))"),
+        ("<math><msqrt><mi>x</mi></msqrt><annotation>sqrt x</annotation></math>", "√(x)"),
+    ],
+)
+def test_html_keeps_the_meaning_of_raised_lowered_and_struck_text(markup, text):
+    assert text_of(markup, "a.html") == text
+
+
+def word(xml, strict=False):
+    document = docx.Document()
+    document.add_heading("Notes")
+    link = document.part.relate_to("https://example.org/map", RELATIONSHIP_TYPE.HYPERLINK, is_external=True)
+    document.element.body.insert(1, parse_xml(f"<w:p {nsdecls('w', 'm', 'r')}>{xml.replace('LINK_ID', link)}</w:p>"))
+    document.save(saved := BytesIO())
+    with zipfile.ZipFile(saved) as source, zipfile.ZipFile(written := BytesIO(), "w") as target:
+        for name in source.namelist():
+            content = source.read(name)
+            for kind in (b"wordprocessingml", b"officeDocument") if strict else ():
+                content = content.replace(b"schemas.openxmlformats.org/%s/2006" % kind, b"purl.oclc.org/ooxml/" + kind)
+            target.writestr(name, content)
+    return written.getvalue()
+
+
+def run(text, formatting=""):
+    return f'<w:r><w:rPr>{formatting}</w:rPr><w:t xml:space="preserve">{text}</w:t></w:r>'
+
+
+def math(tag, **parts):
+    inner = "".join(
+        f"<m:{name}>{part if part.startswith('<') else f'<m:r><m:t>{part}</m:t></m:r>'}</m:{name}>"
+        for name, part in parts.items()
+    )
+    return f"<m:{tag}>{inner}</m:{tag}>"
+
+
+def field(kind):
+    return f'<w:r><w:fldChar w:fldCharType="{kind}"/></w:r>'
+
+
+UP, DOWN = '<w:vertAlign w:val="superscript"/>', '<w:vertAlign w:val="subscript"/>'
+INSTRUCTION = '<w:r><w:instrText> HYPERLINK "https://example.org/a" </w:instrText></w:r>'
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize(
+    ("xml", "text"),
+    [
+        (run("2") + run("1", UP) + run("6", UP) + run(" of H") + run("2", DOWN) + run("O"), "2¹⁶ of H₂O"),
+        (run("e") + run("k", UP) + run("t", UP), "e^(kt)"),
+        (run("40", "<w:strike/>") + run("45", '<w:strike w:val="0"/>') + run("x", "<w:vanish/>"), "~~40~~45"),
+        (f"<m:oMath>{math('f', num='a+b', den=math('sSup', e='c', sup='2'))}</m:oMath>", "((a+b)/(c²))"),
+        (f"<m:oMath>{math('rad', deg='3', e=math('d', e='x+1'))}</m:oMath>", "³√((x+1))"),
+        (f"<m:oMath>{math('nary', sub='0', sup='1', e='x')}</m:oMath>", "∫₀¹ x"),
+        (f'<w:hyperlink r:id="LINK_ID">{run("The map")}</w:hyperlink>', "The map (https://example.org/map)"),
+        (f'<w:hyperlink w:anchor="top">{run("Up")}</w:hyperlink>', "Up"),
+        (field("begin") + INSTRUCTION + field("separate") + run("See") + field("end"), "See (https://example.org/a)"),
+    ],
+)
+def test_word_keeps_exponents_equations_and_addresses_in_both_variants(xml, text, strict):
+    assert read(word(xml, strict), "a.docx") == [("Notes", f"Notes\n\n{text}")]
+
+
+def test_a_pdf_form_gives_what_was_filled_in():
+    canvas = Canvas(drawn := BytesIO())
+    canvas.drawString(50, 700, "Claim")
+    canvas.acroForm.textfield(name="f1", tooltip="Meter", value="QP-208")
+    canvas.acroForm.textfield(name="empty")
+    canvas.acroForm.checkbox(name="urgent", checked=True)
+    canvas.acroForm.checkbox(name="paid", checked=False)
+    for size in ("small", "large"):
+        canvas.acroForm.radio(name="size", value=size, selected=size == "large")
+    canvas.showPage()
+    canvas.save()
+    assert text_of(drawn.getvalue(), "a.pdf").split() == [
+        "Claim",
+        "Meter:",
+        "QP-208",
+        "urgent:",
+        "Yes",
+        "size:",
+        "large",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("lines", "text"),
+    [
+        (["The insur-", "ance ends."], "The insurance ends."),
+        (["A long-term plan is long-", "term."], "A long-term plan is long-term."),
+        (["Ein-", "und Ausgang"], "Ein- und Ausgang"),
+        (["COVID-", "19 and state-of-", "the-art"], "COVID-19 and state-of-the-art"),
+        (["Pages 10-", "12"], "Pages 10-\n12"),
+    ],
+)
+def test_a_pdfs_words_are_joined_across_lines(lines, text):
+    canvas = Canvas(drawn := BytesIO())
+    for number, line in enumerate(lines):
+        canvas.drawString(50, 700 - 14 * number, line)
+    canvas.save()
+    assert text_of(drawn.getvalue(), "a.pdf") == text
+
+
+def test_a_pdf_says_which_pages_had_no_text():
+    assert read_text(pdf("", "Bees fly.", "", ""), "a.pdf").pages_without_text == (1, 3, 4)
+
+
+@pytest.mark.parametrize("heading", ["# {}", "{}\n==="])
+def test_an_endless_heading_is_refused_quickly(heading):
+    start = time.process_time()
+    with pytest.raises(FormatError, match="heading at line 3 has over 10,000"):
+        read("Text.\n\n" + heading.format("[" * 200_000), "a.md")
+    assert time.process_time() - start < 2
+
+
+def test_a_folder_gives_tables_and_code_but_settings_only_by_name(tmp_path):
+    for name in ["a.csv", "b.py", "keys.json", "node_modules/c.js"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("# x,1\ny,2")
+    (tmp_path / "__init__.py").touch()
+    found = find_documents([tmp_path, tmp_path / "keys.json"])
+    assert [path.name for path in found] == ["a.csv", "b.py", "keys.json"]
+    assert {read_document(path).passages for path in found} == {(Passage("# x,1\ny,2"),)}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_names_that_are_not_utf8_stay_apart(memory, tmp_path):
+    (folder := tmp_path / "old").mkdir()
+    for name in (b"r\xe9sum.txt", b"r\xe8sum.txt"):
+        (folder / os.fsdecode(name)).write_text(name.hex())
+    for path in find_documents([folder]):
+        memory.learn("ana", read_document(path))
+    assert [source.rpartition("/")[2] for source in memory.documents("ana")] == [r"r\xe8sum.txt", r"r\xe9sum.txt"]
