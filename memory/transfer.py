@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import blake2b
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +14,19 @@ from pydantic import TypeAdapter
 from threadkeep import limits
 from threadkeep.details import Details
 from threadkeep.errors import FormatError, InputError
+from threadkeep.memory import documents
 from threadkeep.memory.api import Memory
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.deriving import statements_in
 from threadkeep.memory.facts import preferences
+from threadkeep.memory.importing import Import, Version
 from threadkeep.memory.inputs import checked_json, checked_name, checked_text, checked_time
 from threadkeep.memory.recall.embedding import Progress
 from threadkeep.records import Message
-from threadkeep.storage import messages, statements, threads, users
+from threadkeep.storage import messages, statements, threads
 from threadkeep.storage.moments import moment_of, time_at
-from threadkeep.transfer import Claim, Entry, Export, LastSeen, Preference, ThreadTitle
+from threadkeep.transfer import Claim, Entry, Export, ImportReport, Kept, LastSeen, Owner, Preference, ThreadTitle
 
-_BATCH = 1_000
-_BATCH_CHARS = 4_000_000
 _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)  # an undated preference must not override a dated one
 
 
@@ -41,7 +40,7 @@ def latest(memory: Memory, name: str, count: int) -> tuple[dict[str, Any], list[
     return preferences.current(archive, user, as_spelled=True), archive.last_said(user, count) if user else []
 
 
-def entries(memory: Memory, name: str) -> Iterator[Entry]:
+def entries(memory: Memory, name: str) -> Iterator[Kept]:
     archive, user = memory._archive, memory._user(name)
     if user is None:
         return
@@ -59,22 +58,43 @@ def entries(memory: Memory, name: str) -> Iterator[Entry]:
         yield LastSeen(time_at(user.last_seen))
 
 
-def restore(memory: Memory, name: str, export: Export, progress: Progress | None = None) -> int:
-    """Read the whole file once before storing, so a broken one changes nothing. Returns how many messages are new."""
-    for number, entry in enumerate(export.entries(), 1):
+def restore(
+    memory: Memory,
+    name: str,
+    export: Export,
+    progress: Progress | None = None,
+    *,
+    restore_forgotten: bool = False,
+    other_users: bool = True,
+) -> ImportReport:
+    """Read the whole file once before storing, so a broken one changes nothing."""
+    versions: dict[str, Version] = {}
+    for entry in _checked(export.entries()):
+        if isinstance(entry, Message) and entry.role == "document" and documents.is_document(entry.thread):
+            version = versions.setdefault(entry.thread, Version(entry.at))
+            version.at = max(version.at, entry.at)
+            version.ids.add(entry.id)
+    archive = memory._archive
+    run = Import(archive, export, versions, restore_forgotten, other_users)
+    stream = _unseen(archive, name, export) if export.format == "agent-memory" else export.entries()
+    run.run(name, (_as_message(entry) if isinstance(entry, Preference) else entry for entry in stream))
+    for user, count in run.new.items():
+        memory._embed(user, count, progress)
+    return ImportReport(dict(+run.new), len(run.taken), dict(+run.left_out))
+
+
+def _checked(stream: Iterable[Entry]) -> Iterator[Entry]:
+    for number, entry in enumerate(stream, 1):
         try:
             _check(_as_message(entry) if isinstance(entry, Preference) else entry)
         except InputError as error:
             raise FormatError(f"Entry {number:,} of the file cannot be stored. {error}") from None
-    archive = memory._archive
-    stream = _unseen(archive, name, export) if export.format == "agent-memory" else export.entries()
-    # In batches, so that chats go on meanwhile. An import that is cut short is finished by running it again.
-    new = sum(_store(archive, name, batch) for batch in _batches(stream))
-    memory._embed(name, new, progress)
-    return new
+        yield entry
 
 
 def _check(entry: Entry) -> None:
+    if isinstance(entry, Owner) and entry.user is not None:
+        checked_name(entry.user, "Its user_id")
     if isinstance(entry, Message):
         checked_name(entry.id, "Its id")
         checked_name(entry.thread, "Its thread")
@@ -115,9 +135,9 @@ def _unseen(archive: Archive, name: str, export: Export) -> Iterator[Entry]:
     """This format has no IDs, so a file that we wrote is known again by its content."""
     user = archive.user(name)
     held = preferences.current(archive, user, as_spelled=True) if user and user.facts_revision else {}
-    said = Counter((m.role, m.text, m.at) for m in archive.history(user, None)) if user else Counter()
+    said = Counter(map(_content, archive.history(user, None))) if user else Counter()
     for entry in export.entries():
-        if isinstance(entry, Message) and said[key := (entry.role, entry.text, entry.at)] > 0:
+        if isinstance(entry, Message) and said[key := _content(entry)] > 0:
             said[key] -= 1
         elif isinstance(entry, Message):  # the graph gives a thread's name to one user only
             yield replace(entry, thread=f"{entry.thread}:{blake2b(name.encode(), digest_size=4).hexdigest()}")
@@ -125,32 +145,5 @@ def _unseen(archive: Archive, name: str, export: Export) -> Iterator[Entry]:
             yield entry
 
 
-def _batches(stream: Iterable[Entry]) -> Iterator[list[Entry]]:
-    remaining = iter(stream)
-    while True:
-        batch: list[Entry] = []
-        size = 0
-        for entry in islice(remaining, _BATCH):
-            batch.append(_as_message(entry) if isinstance(entry, Preference) else entry)
-            if (size := size + len(getattr(entry, "text", ""))) > _BATCH_CHARS:
-                break
-        if not batch:
-            return
-        yield batch
-
-
-def _store(archive: Archive, name: str, batch: list[Entry]) -> int:
-    with archive.database.write() as session:
-        added = archive.add(name, [entry for entry in batch if isinstance(entry, Message)])
-        user = users.lock_or_create(archive.database, session, name)
-        if claims := [entry for entry in batch if isinstance(entry, Claim)]:
-            held = {(sourced.source, sourced.statement) for sourced in statements.in_order(session, user.id, True)}
-            sources = archive.by_id(user, (claim.source for claim in claims))
-            new = [claim for claim in claims if claim.source in sources and (claim.source, claim.statement) not in held]
-            archive.state(session, user, [(sources[c.source].seq, c.statement, c.origin) for c in new])
-        for entry in batch:
-            if isinstance(entry, ThreadTitle):
-                threads.set_title(session, user.id, entry.thread, entry.title)
-            elif isinstance(entry, LastSeen) and moment_of(entry.at) > (user.last_seen or 0):
-                users.update(session, user.id, last_seen=moment_of(entry.at))
-    return sum(message.role != "setting" for message in added)
+def _content(message: Message) -> tuple[str, str, datetime | None]:
+    return message.role, message.text, None if message.details.get("undated") else message.at

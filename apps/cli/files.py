@@ -14,6 +14,7 @@ from threadkeep.apps.cli import output
 from threadkeep.apps.cli.options import Db, Json, Model, Thread, User, open_memory, user_name
 from threadkeep.errors import InputError
 from threadkeep.records import Document
+from threadkeep.transfer import ImportReport, Reason
 
 if TYPE_CHECKING:
     from threadkeep.memory.api import Memory
@@ -122,27 +123,55 @@ def _learned(memory: "Memory", user: str, source: str) -> str:
 
 
 def import_(
-    files: Annotated[list[Path], typer.Argument(help="agent_memory.json, or an export of ChatGPT, Claude or ours.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(help="An export of ChatGPT, Claude or ours, agent_memory.json, or a SqliteSaver file."),
+    ],
+    restore_forgotten: Annotated[
+        bool, typer.Option("--restore-forgotten", help="Also bring back what you have forgotten.")
+    ] = False,
     as_json: Json = False,
     user: User = None,
     db: Db = None,
 ) -> None:
     """Bring memory in. A second import adds nothing."""
-    from threadkeep.formats import import_file
+    from threadkeep.formats.files import import_with_report
 
-    imported, failures = {}, []
+    name, reports, failures = user_name(user), {}, []
     with open_memory(db) as memory:
         for path in files:
             try:
                 with output.progress_bar("Importing") as progress:
-                    imported[str(path)] = import_file(memory, user_name(user), path, progress)
+                    report = import_with_report(memory, name, path, progress, restore_forgotten=restore_forgotten)
+                reports[os.fsencode(path).decode(errors="backslashreplace")] = report
             except InputError as error:
                 failures.append(error)
     if as_json:
-        output.as_json([{"file": file, "new": count} for file, count in imported.items()])
-    for file, count in () if as_json else imported.items():
-        output.result(f"Imported {file}: {output.counted(count, 'new message')}.")
+        output.as_json([_import_record(file, report, name) for file, report in reports.items()])
+    for file, report in () if as_json else reports.items():
+        _show_import(file, report, name)
     _report(failures)
+
+
+def _import_record(file: str, report: ImportReport, user: str) -> dict[str, object]:
+    remarks = {
+        "conversations": report.conversations,
+        "left_out": {reason.name.lower(): count for reason, count in report.left_out.items()},
+        "other_users": {name: count for name, count in report.new.items() if name != user},
+    }
+    return {"file": file, "new": report.new_messages} | {key: value for key, value in remarks.items() if value}
+
+
+def _show_import(file: str, report: ImportReport, user: str) -> None:
+    taken = f" in {output.counted(report.conversations, 'conversation')}" if report.conversations else ""
+    output.result(f"Imported {file}: {output.counted(report.new_messages, 'new message')}{taken}.")
+    for name, count in report.new.items():
+        if name != user:
+            output.result(f"  {output.counted(count, 'message')} went to the user {name}.")
+    for omission in report.omissions():
+        output.result(f"  Left out {omission}.")
+    if report.left_out.keys() & {Reason.FORGOTTEN_THREAD, Reason.FORGOTTEN_MESSAGE}:
+        output.notice("To bring back what was forgotten, add --restore-forgotten.")
 
 
 def export(

@@ -1,23 +1,23 @@
 """Routes that take a file in or hand one out. An upload is the request's whole body."""
 
 import asyncio
-import os
 import re
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
-from typing import Annotated, Literal
+from typing import Annotated, BinaryIO, Literal
 
-from fastapi import APIRouter, Depends, Query, Request
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Depends, Request
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
 from threadkeep.apps.web.served import Serving
 from threadkeep.errors import FormatError, InputError, StorageError
-from threadkeep.formats import export_file, import_file, read_document
+from threadkeep.formats import export_file, read_document
+from threadkeep.formats.files import import_with_report
 from threadkeep.memory.inputs import checked_name
 
 router = APIRouter(tags=["files"])
@@ -35,6 +35,8 @@ class Learned(BaseModel):
 
 class Imported(BaseModel):
     new_messages: int
+    conversations: int = 0
+    left_out: list[str] = []
 
 
 def _scratch_folder() -> Iterator[Path]:
@@ -57,29 +59,36 @@ async def learn_document(served: Serving, request: Request, folder: Scratch, nam
     return Learned(passages=passages, replaced=replaced, pages_without_text=document.pages_without_text)
 
 
-@router.post("/imports", openapi_extra=_TAKES_A_FILE)
+@router.post("/imports", openapi_extra=_TAKES_A_FILE, response_model_exclude_defaults=True)
 async def import_export(
-    served: Serving,
-    request: Request,
-    folder: Scratch,
-    name: str,
-    modified: Annotated[int | None, Query(ge=0, lt=2**33, description="Unix time; dates undated entries.")] = None,
+    served: Serving, request: Request, folder: Scratch, name: str, restore_forgotten: bool = False
 ) -> Imported:
-    """Import an export from Threadkeep, ChatGPT or Claude, or an agent_memory.json."""
+    """Import what `threadkeep import` takes. Of a SqliteSaver's threads, those of other users are left out."""
     async with _uploaded(request, folder, _file_name(name)) as path:
-        if modified is not None:
-            os.utime(path, (modified, modified))
-        return Imported(new_messages=await asyncio.to_thread(import_file, served.memory, served.user, path))
+        report = await asyncio.to_thread(
+            import_with_report, served.memory, served.user, path, restore_forgotten=restore_forgotten, other_users=False
+        )
+    return Imported(new_messages=report.new_messages, conversations=report.conversations, left_out=report.omissions())
 
 
-@router.get("/export", response_class=FileResponse, responses={200: {"content": _FILE}})
+@router.get("/export", response_class=StreamingResponse, responses={200: {"content": _FILE}})
 def export(
     served: Serving, folder: Scratch, format: Literal["threadkeep", "agent-memory"] = "threadkeep"
-) -> FileResponse:
+) -> StreamingResponse:
     """Everything as JSON Lines or, as `agent-memory`, the preferences and the last ten messages."""
     path = folder / _EXPORT_NAMES[format]
     export_file(served.memory, served.user, path, format)
-    return FileResponse(path, filename=path.name, media_type="application/octet-stream")
+    headers = {"Content-Disposition": f'attachment; filename="{path.name}"', "Content-Length": str(path.stat().st_size)}
+    file = path.open("rb")
+    with suppress(PermissionError):  # Windows keeps an open file's name
+        path.unlink()  # so that a server that is killed during the download leaves no copy
+    return StreamingResponse(_chunks(file), headers=headers, media_type="application/octet-stream")
+
+
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(1 << 20):
+            yield chunk
 
 
 def _file_name(given: str) -> str:

@@ -15,7 +15,7 @@ from threadkeep.formats.exports.atomic import replacing
 from threadkeep.formats.exports.json_values import Values
 from threadkeep.formats.exports.shapes import FreeValue, OptionalTime, Shape, checked, fingerprint
 from threadkeep.records import Message
-from threadkeep.transfer import Entry, LastSeen, Preference
+from threadkeep.transfer import UNDATED, Entry, LastSeen, Preference
 
 NAME = THREAD = "agent-memory"
 KEPT_MESSAGES = 10
@@ -50,14 +50,14 @@ def recognises(first: dict[str, Any]) -> bool:
     return "user_preferences" in first or "conversation_history" in first
 
 
-def read(values: Values, modified: datetime) -> Iterator[Entry]:
+def read(values: Values) -> Iterator[Entry]:
     line, value = next(values)
     file = checked(_File, value, f"the object at line {line}")
     if more := next(values, None):
         raise FormatError(f"line {more[0]}: more follows the end of the memory")
     preferences = file.user_preferences or _Preferences()
     last_seen = preferences.last_seen
-    yield from _messages(file.conversation_history or [], last_seen or modified)
+    yield from _messages(file.conversation_history or [])
     for prefix, shape in (("", preferences), (OTHER_KEY_PREFIX, file)):
         yield from (Preference(prefix + key, each, last_seen) for key, each in (shape.model_extra or {}).items())
     if last_seen:
@@ -84,11 +84,11 @@ def write_agent_memory(
         json.dump(content | {key: others[key] for key in others if key not in content}, file, indent=4)
 
 
-def _messages(history: list[Any], latest: datetime) -> Iterator[Message]:
+def _messages(history: list[Any]) -> Iterator[Message]:
     items = [
         checked(_Message, raw, f"message {number} of conversation_history") for number, raw in enumerate(history, 1)
     ]
-    times = _in_order([item.timestamp for item in items], latest)
+    times = _in_order([item.timestamp for item in items])
     said: Counter[str] = Counter()
     for raw, item, at in zip(history, items, times, strict=True):
         role, text = _role(item.role), item.message or ""
@@ -109,17 +109,13 @@ def _role(spelling: str) -> str:
     return "user" if name in _USER_SPELLINGS else name if name in ("system", "tool") else "assistant"
 
 
-def _in_order(times: list[datetime | None], latest: datetime) -> list[datetime]:
-    """An undated message comes just before the next one, or after the last date if no date follows."""
-    dated = [index for index, time in enumerate(times) if time]
-    anchor = dated[-1] if dated else len(times) - 1
-    filled = [(times[anchor] or latest) + _TICK * (index - anchor) for index in range(len(times))]
-    before: list[datetime | None] = [None]  # the last date before each message
+def _in_order(times: list[datetime | None]) -> list[datetime]:
+    """An undated message gets the earliest time that it can have, so that it overrides no dated news."""
+    filled: list[datetime] = []
     for time in times:
-        before.append(time or before[-1])
-    for index in reversed(range(anchor)):
-        guess = filled[index + 1] - _TICK
-        filled[index] = times[index] or max(guess, before[index] or guess)
+        filled.append(time or (filled[-1] + _TICK if filled else UNDATED))
+    for index in reversed(range(len(times) - 1)):
+        filled[index] = times[index] or min(filled[index], filled[index + 1])
     return filled
 
 

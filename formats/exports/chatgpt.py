@@ -1,24 +1,21 @@
 """ChatGPT's data export: a list of conversations, each a tree of messages."""
 
-import re
 from collections.abc import Iterator
 from datetime import datetime
-from functools import partial
 from operator import attrgetter
 from typing import Any
 
 from threadkeep.formats.exports.branches import last_branch
-from threadkeep.formats.exports.conversations import read_conversations
+from threadkeep.formats.exports.chatgpt_marks import without_marks
+from threadkeep.formats.exports.conversations import AnyConversation, read_conversations
 from threadkeep.formats.exports.json_values import Values
 from threadkeep.formats.exports.shapes import OptionalTime, Shape, checked, fingerprint
 from threadkeep.records import Message
-from threadkeep.transfer import Entry
+from threadkeep.transfer import UNDATED, Entry
 
 NAME = "chatgpt"
 
 _SPOKEN = ("text", "multimodal_text")  # the rest are thoughts, code for tools and custom instructions
-# The page draws these as a citation or, for an entity, as its name.
-_WIDGET = re.compile(r'\ue200(?:entity\ue202\["[^"]*",\s*"([^"]*)")?[^\ue200\ue201]*\ue201|[\ue203\ue204\ue206]')
 
 
 class _Author(Shape):
@@ -43,7 +40,7 @@ class _Node(Shape):
     message: _Message | None = None
 
 
-class _Conversation(Shape):
+class _Conversation(AnyConversation):
     mapping: dict[str, Any] | None
     conversation_id: str | None = None
     id: str | None = None
@@ -57,15 +54,15 @@ def recognises(first: dict[str, Any]) -> bool:
     return "mapping" in first
 
 
-def read(values: Values, modified: datetime) -> Iterator[Entry]:
-    return read_conversations(values, _Conversation, partial(_messages, modified=modified), attrgetter("title"))
+def read(values: Values) -> Iterator[Entry]:
+    return read_conversations(values, _Conversation, _messages, attrgetter("title"))
 
 
-def _messages(conversation: _Conversation, place: str, modified: datetime) -> Iterator[Message]:
+def _messages(conversation: _Conversation, place: str) -> Iterator[Message]:
     nodes = {key: checked(_Node, node, f"{place}, message {key}") for key, node in (conversation.mapping or {}).items()}
     own_id = conversation.conversation_id or conversation.id
     thread = f"{NAME}:{own_id or fingerprint(conversation.title, conversation.create_time, list(nodes)[:1])}"
-    at = began = conversation.create_time or conversation.update_time or modified
+    at = began = conversation.create_time or conversation.update_time or UNDATED
 
     def written(key: str) -> datetime:
         message = nodes[key].message
@@ -85,4 +82,4 @@ def _shown_text(message: _Message) -> str:
     if hidden or not said or not message.content or message.content.content_type not in _SPOKEN:
         return ""
     parts = (part.get("text") if isinstance(part, dict) else part for part in message.content.parts or ())
-    return _WIDGET.sub(r"\1", "\n".join(part for part in parts if part and isinstance(part, str)))
+    return without_marks("\n".join(part for part in parts if part and isinstance(part, str)))

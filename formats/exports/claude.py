@@ -1,23 +1,25 @@
 """Claude's data export: a list of conversations, whose messages may name their parents."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime
-from functools import partial
 from operator import attrgetter
 from typing import Any
 
 from threadkeep.errors import FormatError
 from threadkeep.formats.documents.passages import cut
 from threadkeep.formats.exports.branches import last_branch
-from threadkeep.formats.exports.conversations import read_conversations
+from threadkeep.formats.exports.conversations import AnyConversation, read_conversations
 from threadkeep.formats.exports.json_values import Values
 from threadkeep.formats.exports.shapes import OptionalTime, Shape, checked, fingerprint
 from threadkeep.records import Message, Passage
-from threadkeep.transfer import Entry
+from threadkeep.transfer import UNDATED, Entry
 
 NAME = "claude"
 
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
+# Thinking, and the tags around an artifact's text.
+_MARKUP = re.compile(r"<antThinking>(?:(?!<antThinking>).)*?</antThinking>|(</?antArtifact\b[^<>]*>)", re.DOTALL)
 
 
 class _Block(Shape):
@@ -40,7 +42,7 @@ class _Message(Shape):
     attachments: list[_Attachment] | None = None
 
 
-class _Conversation(Shape):
+class _Conversation(AnyConversation):
     chat_messages: list[Any] | None
     uuid: str | None = None
     name: str | None = None
@@ -52,20 +54,20 @@ def recognises(first: dict[str, Any]) -> bool:
     return "chat_messages" in first
 
 
-def read(values: Values, modified: datetime) -> Iterator[Entry]:
-    return read_conversations(values, _Conversation, partial(_messages, modified=modified), attrgetter("name"))
+def read(values: Values) -> Iterator[Entry]:
+    return read_conversations(values, _Conversation, _messages, attrgetter("name"))
 
 
-def _messages(conversation: _Conversation, place: str, modified: datetime) -> Iterator[Message]:
+def _messages(conversation: _Conversation, place: str) -> Iterator[Message]:
     messages = _by_id(conversation, place)
     own_id = conversation.uuid or fingerprint(conversation.name, conversation.created_at, list(messages)[:1])
     thread = f"{NAME}:{own_id}"
-    at = began = conversation.created_at or modified
+    at = began = conversation.created_at or UNDATED
     current = conversation.current_leaf_message_uuid
     for key in last_branch(_parents(messages), current, lambda key: messages[key].created_at or began, place):
         message = messages[key]
         at = message.created_at or at
-        if (role := _ROLES.get(message.sender.lower())) and (text := _shown_text(message)).strip():
+        if (role := _ROLES.get(message.sender.lower())) and (text := _without_markup(message)).strip():
             yield Message(id=f"{thread}:{key}", text=text, role=role, speaker=None, thread=thread, at=at)
         yield from _attached_passages(message, f"{thread}:{key}", thread, at)
 
@@ -94,6 +96,13 @@ def _shown_text(message: _Message) -> str:
     if not message.content:
         return message.text or ""
     return "\n\n".join(block.text for block in message.content if block.type == "text" and block.text)
+
+
+def _without_markup(message: _Message) -> str:
+    text = _shown_text(message)
+    if message.sender.lower() != "assistant" or not _MARKUP.search(text):
+        return text
+    return _MARKUP.sub(lambda found: "\n" if found[1] else "", text).strip()
 
 
 def _attached_passages(message: _Message, message_id: str, thread: str, at: datetime) -> Iterator[Message]:

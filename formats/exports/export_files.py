@@ -1,8 +1,11 @@
-"""Finds and opens the JSON files of an export: one file, a zip, or the folder that a browser made of the zip."""
+"""Finds and opens the JSON files of an export: one file, a zip, a zip of zips, or a folder of any of them."""
 
 import io
 import json
 import re
+import shutil
+import tempfile
+import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,16 +18,30 @@ from threadkeep.errors import FormatError
 from threadkeep.formats import limits
 
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
+_ZIP_OF_CONVERSATIONS = re.compile(r"conversations.*\.zip", re.IGNORECASE)
 _ENCRYPTED = 0x1
+
+
+class _InnerZip:
+    """Unpacked once into a temporary file without a name, as each step back within a zip would unzip it again."""
+
+    def __init__(self, outer: ZipFile, member: ZipInfo) -> None:
+        self.name = member.filename
+        self.file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the export)
+        weakref.finalize(self, self.file.close)
+        with outer.open(member) as content:
+            shutil.copyfileobj(content, self.file)
 
 
 @dataclass(frozen=True)
 class ExportFile:
     path: Path
     member: ZipInfo | None = None
+    inner: _InnerZip | None = None  # what holds the member, if not the file itself
 
     def __str__(self) -> str:
-        return f"{self.member.filename} in {self.path}" if self.member else str(self.path)
+        names = self.member and self.member.filename, self.inner and self.inner.name, str(self.path)
+        return " in ".join(name for name in names if name)
 
     @property
     def is_conversations(self) -> bool:
@@ -35,8 +52,8 @@ class ExportFile:
     @contextmanager
     def open(self) -> Iterator[TextIO]:
         """Whatever goes wrong while it is open becomes an error that names it."""
-        with _naming(self), ExitStack() as stack:
-            data: IO[bytes] = stack.enter_context(self.path.open("rb"))
+        with naming(self), ExitStack() as stack:
+            data: IO[bytes] = self.inner.file if self.inner else stack.enter_context(self.path.open("rb"))
             if self.member:
                 data = stack.enter_context(stack.enter_context(ZipFile(data)).open(self.member))
             encoding = json.detect_encoding(data.read(4))
@@ -45,33 +62,69 @@ class ExportFile:
 
 
 def export_files(path: Path) -> list[ExportFile]:
-    with _naming(path):
-        if path.is_dir():
-            return [ExportFile(file) for file in sorted(path.iterdir()) if _CONVERSATIONS.fullmatch(file.name)]
+    with naming(path):
+        files = _in_folder(path) if path.is_dir() else [path]
+    return [found for file in files for found in _in_file(file)]
+
+
+def _in_folder(folder: Path) -> list[Path]:
+    def wanted(*patterns: str) -> list[Path]:
+        found = (file for pattern in patterns for file in sorted(folder.glob(pattern)))
+        return [f for f in found if _CONVERSATIONS.fullmatch(f.name) or _ZIP_OF_CONVERSATIONS.fullmatch(f.name)]
+
+    # Below an unzipped export lie files that the user once attached.
+    is_unzipped = any(_CONVERSATIONS.fullmatch(file.name) for file in folder.iterdir())
+    files = wanted("*") if is_unzipped else wanted("*", "*/*", "*/*/*")
+    return files or sorted(folder.glob("manifest*.json"))
+
+
+def _in_file(path: Path) -> list[ExportFile]:
+    with naming(path):
         if path.exists() and not path.is_file():
             raise FormatError("it is a pipe or a device, and an export is read twice")
         with path.open("rb") as file:
             if file.read(4) != b"PK\x03\x04":
                 return [ExportFile(path)]
             with ZipFile(file) as archive:
-                return [ExportFile(path, member) for member in _members(archive)]
+                return _in_zip(path, archive)
+
+
+def _in_zip(path: Path, archive: ZipFile) -> list[ExportFile]:
+    members, found = _members(archive), []
+    _check_size(members, zipped := sum(member.compress_size for member in members))
+    for member in members:
+        if _ZIP_OF_CONVERSATIONS.fullmatch(PureWindowsPath(member.filename).name):
+            inner = _InnerZip(archive, member)
+            with ZipFile(inner.file) as nested:
+                found += [ExportFile(path, each, inner) for each in _members(nested)]
+        else:
+            found.append(ExportFile(path, member))
+    _check_size([file.member for file in found if file.member], zipped)
+    return found
 
 
 def _members(archive: ZipFile) -> list[ZipInfo]:
-    names = {member: PureWindowsPath(member.filename).name for member in archive.infolist()}
+    names = {member: PureWindowsPath(member.filename).name for member in archive.infolist() if not member.is_dir()}
     # Beside the conversations lie files that the user once attached, which must not be taken for exports.
-    members = [member for member, name in names.items() if _CONVERSATIONS.fullmatch(name)]
-    members = members or [member for member, name in names.items() if not (member.is_dir() or name.startswith("."))]
-    size, zipped = sum(each.file_size for each in members), sum(each.compress_size for each in members)
-    if size > max(limits.UNZIPPED_BYTES, limits.UNZIPPED_GROWTH * zipped):
-        raise FormatError(f"it would unzip to {size // 10**6:,} MB, over {limits.UNZIPPED_GROWTH} times its size")
+    members = (
+        [member for member, name in names.items() if _CONVERSATIONS.fullmatch(name)]
+        or [member for member, name in names.items() if _ZIP_OF_CONVERSATIONS.fullmatch(name)]
+        or [member for member, name in names.items() if not name.startswith(".")]
+    )
     if any(member.flag_bits & _ENCRYPTED for member in members):
         raise FormatError("the zip has a password, so it must be unzipped first")
     return sorted(members, key=lambda member: member.filename)
 
 
+def _check_size(members: list[ZipInfo], zipped: int) -> None:
+    if (size := sum(member.file_size for member in members)) > max(
+        limits.UNZIPPED_BYTES, limits.UNZIPPED_GROWTH * zipped
+    ):
+        raise FormatError(f"it would unzip to {size // 10**6:,} MB, over {limits.UNZIPPED_GROWTH} times its size")
+
+
 @contextmanager
-def _naming(file: object) -> Iterator[None]:
+def naming(file: object) -> Iterator[None]:
     try:
         yield
     except FormatError as error:

@@ -13,7 +13,7 @@ from threadkeep.formats.exports.atomic import replacing
 from threadkeep.formats.exports.json_values import Values
 from threadkeep.formats.exports.shapes import FreeValue, OptionalTime, Shape, Time, checked
 from threadkeep.records import Message, Statement
-from threadkeep.transfer import Claim, Entry, LastSeen, Preference, ThreadTitle
+from threadkeep.transfer import Claim, Entry, Kept, LastSeen, Preference, ThreadTitle
 
 NAME = "threadkeep"
 VERSION = 2
@@ -76,7 +76,7 @@ def recognises(first: dict[str, Any]) -> bool:
     return first.get("format") == NAME
 
 
-def read(values: Values, modified: datetime) -> Iterator[Entry]:
+def read(values: Values) -> Iterator[Entry]:
     line, value = next(values)
     if (version := checked(_Header, value, f"line {line}").version) > VERSION:
         raise FormatError(f"line {line}: it is of version {version}, so it needs a newer Threadkeep")
@@ -93,7 +93,7 @@ def read(values: Values, modified: datetime) -> Iterator[Entry]:
     raise FormatError(f"line {line}: the file ends too early, without its closing line")
 
 
-def write_entries(path: Path, entries: Iterable[Entry]) -> int:
+def write_entries(path: Path, entries: Iterable[Kept]) -> int:
     """Returns how many were written."""
     count = 0
     with replacing(path) as file:
@@ -120,7 +120,7 @@ def _entry(kind: str, value: object, place: str) -> Entry:
             return LastSeen(checked(_LastSeen, value, place).at)
 
 
-def _fields(entry: Entry) -> dict[str, Any]:
+def _fields(entry: Kept) -> dict[str, Any]:
     match entry:
         case Message():
             fields = {name: getattr(entry, name) for name in _Message.model_fields}

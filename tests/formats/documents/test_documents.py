@@ -213,7 +213,7 @@ def test_html_goes_on_past_a_bad_byte(encoding):
         ("e<sup>kt</sup> on the 4<sup>th</sup><sup>[2]</sup>", "e^(kt) on the 4th[2]"),
         ('5 m<span style="vertical-align: super">2</span>', "5 m²"),
         ("<del>40</del><ins>45</ins> or <s>12</s>9", "45 or ~~12~~9"),
-        ("<s><p>Monday</p><p>Friday</p></s>", "~~Monday~~\n\n~~Friday~~"),
+        ("<s><div>Monday</div><div>Friday</div></s>", "~~Monday~~\n\n~~Friday~~"),
         ('<p hidden="until-found">Folded', "Folded"),
         ("<math><mfrac> <mn>1</mn> <msup><mn>2</mn> <mn>8</mn></msup></mfrac></math>", "(1/(2⁸))"),
         ("<math><msqrt><mi>x</mi></msqrt><annotation>sqrt x</annotation></math>", "√(x)"),

@@ -3,6 +3,7 @@
 import json
 import zipfile
 from datetime import UTC, datetime
+from io import BytesIO
 
 import pytest
 
@@ -179,3 +180,72 @@ def test_a_zip_that_grows_past_the_limit_is_refused(save, monkeypatch):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(FormatError, match=r"gone\.zip: No such file"):
         read_export(tmp_path / "gone.zip")
+
+
+def zipped(members):
+    with zipfile.ZipFile(content := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, member in members.items():
+            archive.writestr(name, member if isinstance(member, bytes) else json.dumps(member))
+    return content.getvalue()
+
+
+def threads(path):
+    return list(dict.fromkeys(message.thread for message in messages(path)))
+
+
+PORTAL = {
+    "Activity/Conversations__u-chatgpt-0001.zip": zipped({f"conversations-00{n}.json": [chatgpt(n)] for n in "01"}),
+    "Activity/Conversations__u-chatgpt-0002.zip": zipped({"conversations-002.json": [chatgpt("2")]}),
+    "Activity/Files__u-0001.zip": zipped({"conversations.json": [chatgpt("attached")]}),
+    "report.html": b"<p>",
+}
+
+
+def test_the_privacy_portals_zip_of_zips_is_read_zipped_or_not(save, tmp_path):
+    with zipfile.ZipFile(path := save(PORTAL, zipped=True)) as archive:
+        archive.extractall(tmp_path / "unzipped")
+    assert threads(path) == threads(tmp_path / "unzipped") == ["chatgpt:0", "chatgpt:1", "chatgpt:2"]
+
+
+def test_a_zip_within_a_zip_has_the_same_limit(save, monkeypatch):
+    monkeypatch.setattr(limits, "UNZIPPED_BYTES", 100_000)
+    with pytest.raises(FormatError, match="would unzip"):
+        read_export(save({"conversations.zip": zipped({"conversations.json": b" " * 1_000_000})}, zipped=True))
+
+
+def test_claudes_manifest_says_what_to_download_and_then_leads_to_it(tmp_path):
+    names = ["conversations-000.zip", "conversations-001.zip", "projects-000.zip"]
+    listed = [{"filename": name, "export_url": "https://example.org/secret"} for name in names]
+    (manifest := tmp_path / "manifest-1.json").write_text(json.dumps({"data_files": listed}))
+    for path in (manifest, tmp_path):
+        with pytest.raises(FormatError, match=r"Download conversations-000\.zip, conversations-001\.zip from"):
+            read_export(path)
+    for number, name in enumerate(names[:2]):
+        conversation = claude(said("a", "human", "Hi", 0), uuid=number)
+        (tmp_path / name).write_bytes(zipped({"conversations.json": [conversation]}))
+    assert threads(manifest) == threads(tmp_path) == ["claude:0", "claude:1"]
+
+
+@pytest.mark.parametrize(
+    ("marked", "text"),
+    [
+        ('Try <product_entity|["turn0product3","Oak Stool 2"]>.', "Try Oak Stool 2."),
+        ('<products|{"selections":[["turn0product1","Oak"],["turn0product2","Elm"]]}>', "Oak, Elm"),
+        ('See <entity|["film","A \\"Wet\\" Day",0]>.', 'See A "Wet" Day.'),
+        ("At <url|the mill|https://example.org/mill>.", "At the mill (https://example.org/mill)."),
+        ("At <url|the mill|turn0search1>.<cite|turn0search1><entity|[cut>", "At the mill."),
+        ("It floats【12:3†guide.pdf】. 【注意】", "It floats. 【注意】"),
+        (':::writing{variant="email"}\nDear Bo,\n\nThanks.\n:::\nDone.', "Dear Bo,\n\nThanks.\nDone."),
+    ],
+)
+def test_chatgpts_marks_give_way_to_the_names_in_them(save, marked, text):
+    reply = node(None, "assistant", marked.translate(str.maketrans("<>|", "\ue200\ue201\ue202")))
+    assert texts(save([chatgpt(mapping={"m": reply})])) == [text]
+
+
+def test_claudes_inline_thinking_goes_and_an_artifacts_text_stays(save):
+    reply = '<antThinking>A poem\nwill do.</antThinking>Here:<antArtifact title="Rain">It pours.</antArtifact>'
+    conversation = claude(
+        said("a", "human", "What is <antThinking>x</antThinking>?", 0), said("b", "assistant", reply, 1)
+    )
+    assert texts(save([conversation])) == ["What is <antThinking>x</antThinking>?", "Here:\nIt pours."]
