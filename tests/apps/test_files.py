@@ -1,0 +1,94 @@
+"""What the terminal and the page say of the files that they take in."""
+
+import json
+import subprocess
+import sys
+
+import httpx
+import pytest
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, MessagesState, StateGraph
+from page_server import USER, serving
+from reportlab.pdfgen.canvas import Canvas
+
+from threadkeep import Memory
+
+CONVERSATIONS = [{"uuid": name, "chat_messages": [{"sender": "human", "text": "Hello"}]} for name in "ab"]
+
+
+@pytest.fixture
+def memory(monkeypatch):
+    monkeypatch.setenv("THREADKEEP_EMBEDDER", "none")
+    with Memory() as opened:
+        yield opened
+
+
+@pytest.fixture
+def api(memory):
+    with serving(memory, None) as address, httpx.Client(base_url=f"{address}api/", timeout=60) as client:
+        yield client
+
+
+@pytest.fixture
+def half_scanned(tmp_path):
+    canvas = Canvas(str(path := tmp_path / "scan.pdf"))
+    for text in ("Cover", "", ""):
+        canvas.drawString(50, 700, text)
+        canvas.showPage()
+    canvas.save()
+    return path
+
+
+def run(*arguments):
+    command = [sys.executable, "-m", "threadkeep.apps.cli", *arguments, "--user", "ana"]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_learn_goes_on_past_bad_paths_and_says_what_it_replaced_and_missed(memory, tmp_path, half_scanned):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "notes.txt").write_text(f"Notes of {folder}.")
+    (tmp_path / "photo.png").write_bytes(b"\x89PNG")
+    run("learn", "a")
+    done = run("learn", "missing.txt", "photo.png", "a", "b", half_scanned)
+    assert done.stdout.splitlines() == [
+        f"Learned {tmp_path / 'a/notes.txt'}: 1 passage, in place of its earlier version.",
+        f"Learned {tmp_path / 'b/notes.txt'}: 1 passage.",
+        "Learned scan.pdf: 1 passage.",
+        "  No text on pages 2, 3. If that is a scan, run OCR on the file, such as ocrmypdf.",
+    ]
+    assert (done.returncode, "missing.txt" in done.stderr, "photo.png" in done.stderr) == (1, True, True)
+
+
+def test_import_says_what_it_left_out_and_how_to_get_it(memory, tmp_path):
+    (tmp_path / "c.json").write_text(json.dumps(CONVERSATIONS))
+    assert run("import", "c.json").stdout == "Imported c.json: 2 new messages in 2 conversations.\n"
+    memory.forget("ana", thread="claude:a")
+    again = run("import", "c.json")
+    assert "Left out 1 conversation that you had forgotten." in again.stdout
+    assert "--restore-forgotten" in again.stderr
+    restored = json.loads(run("import", "c.json", "--restore-forgotten", "--json").stdout)
+    assert restored == [{"file": "c.json", "new": 1, "conversations": 2}]
+
+
+def test_an_upload_says_what_it_replaced_and_missed(api, half_scanned):
+    first, second = (api.post("documents?name=a.pdf", content=half_scanned.read_bytes()).json() for _ in range(2))
+    assert (first, second) == ({"passages": 1, "pages_without_text": [2, 3]}, first | {"replaced": True})
+
+
+def test_an_uploaded_export_leaves_out_what_was_forgotten_unless_asked(api, memory):
+    api.post("imports?name=c.json&modified=1700000000", json=CONVERSATIONS)
+    memory.forget(USER, thread="claude:a")
+    again = api.post("imports?name=c.json", json=CONVERSATIONS).json()
+    assert again == {"new_messages": 0, "conversations": 1, "left_out": ["1 conversation that you had forgotten"]}
+    assert api.post("imports?name=c.json&restore_forgotten=true", json=CONVERSATIONS).json()["new_messages"] == 1
+
+
+def test_an_upload_writes_to_no_other_users_memory(api, memory, tmp_path):
+    with SqliteSaver.from_conn_string("old.db") as saver:
+        graph = StateGraph(MessagesState).add_node("idle", lambda state: {}).add_edge(START, "idle").compile(saver)
+        for user in (USER, "stranger"):
+            graph.invoke({"messages": "Hello"}, {"configurable": {"thread_id": user, "user_id": user}})
+    answer = api.post("imports?name=old.db", content=(tmp_path / "old.db").read_bytes()).json()
+    assert answer == {"new_messages": 1, "conversations": 1, "left_out": ["1 thread of another user"]}
+    assert memory.history("stranger") == []
