@@ -2,9 +2,10 @@
 
 import os
 import sys
-from dataclasses import asdict
+from collections import Counter
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 from zlib import crc32
 
 import typer
@@ -13,6 +14,7 @@ from threadkeep.apps.cli import output
 from threadkeep.apps.cli.options import Db, Json, Model, Thread, User, open_memory, user_name
 from threadkeep.errors import InputError
 from threadkeep.records import Document
+from threadkeep.transfer import ImportReport, Reason
 
 if TYPE_CHECKING:
     from threadkeep.memory.api import Memory
@@ -25,31 +27,52 @@ def learn(
     user: User = None,
     db: Db = None,
 ) -> None:
-    """Read text, Markdown, HTML, PDF and Word files. With no path, list the documents."""
+    """Read text, CSV, source code, Markdown, HTML, PDF and Word files. With no path, list the documents."""
     from threadkeep.formats.documents.reading import find_documents, read_document
 
     with open_memory(db) as memory:
+        known = memory.documents(user_name(user))
         if not paths and sys.stdin.isatty():
-            sources = memory.documents(user_name(user))
-            output.as_json(sources) if as_json else output.result("\n".join(sources) or "No documents yet.")
+            output.as_json(known) if as_json else output.result("\n".join(known) or "No documents yet.")
             return
-        found = [
-            file for path in paths or [Path("-")] for file in ([path] if _is_stdin(path) else find_documents([path]))
-        ]
-        learned, failures = [], []
+        learned: list[_Learned] = []
+        failures: list[InputError] = []  # one bad file does not stop the others
+        named = paths or [Path("-")]
+        found = find_documents((path for path in named if not _is_stdin(path)), failures.append)
+        found += [Path("-")] if any(map(_is_stdin, named)) else []
         with output.progress_bar("Learning") as progress:
             for done, path in enumerate(found):
                 progress(done, len(found))
                 try:
                     document = _from_text(_stdin(), name) if _is_stdin(path) else read_document(path)
-                    learned.append({"document": document.name, "passages": memory.learn(user_name(user), document)})
-                except InputError as error:  # one bad file does not stop a folder
+                    learned.append(_Learned(replace(document, passages=()), memory.learn(user_name(user), document)))
+                except InputError as error:
                     failures.append(error)
-    if as_json:
-        output.as_json(learned)
-    for entry in () if as_json else learned:
-        output.result(f"Learned {entry['document']}: {output.counted(int(str(entry['passages'])), 'passage')}.")
+    _show_learned(learned, set(known), as_json)
     _report(failures)
+
+
+class _Learned(NamedTuple):
+    document: Document
+    passages: int
+
+
+def _show_learned(learned: list[_Learned], known: set[str], as_json: bool) -> None:
+    names = Counter(Path(source).name for source in known | {document.source for document, _ in learned})
+    records = []
+    for document, passages in learned:
+        called = document.source if names[document.name] > 1 else document.name
+        replaced, pages = document.source in known, document.pages_without_text
+        remarks = {"replaced": replaced, "pages_without_text": pages}
+        records.append({"document": called, "passages": passages} | {k: v for k, v in remarks.items() if v})
+        if not as_json:
+            earlier = ", in place of its earlier version" if replaced else ""
+            output.result(f"Learned {called}: {output.counted(passages, 'passage')}{earlier}.")
+            if pages:
+                listed = f"page{'s' * (len(pages) > 1)} {', '.join(map(str, pages))}"
+                output.result(f"  No text on {listed}. If that is a scan, run OCR on the file, such as ocrmypdf.")
+    if as_json:
+        output.as_json(records)
 
 
 def summarize(
@@ -100,27 +123,55 @@ def _learned(memory: "Memory", user: str, source: str) -> str:
 
 
 def import_(
-    files: Annotated[list[Path], typer.Argument(help="agent_memory.json, or an export of ChatGPT, Claude or ours.")],
+    files: Annotated[
+        list[Path],
+        typer.Argument(help="An export of ChatGPT, Claude or ours, agent_memory.json, or a SqliteSaver file."),
+    ],
+    restore_forgotten: Annotated[
+        bool, typer.Option("--restore-forgotten", help="Also bring back what you have forgotten.")
+    ] = False,
     as_json: Json = False,
     user: User = None,
     db: Db = None,
 ) -> None:
     """Bring memory in. A second import adds nothing."""
-    from threadkeep.formats import import_file
+    from threadkeep.formats.files import import_with_report
 
-    imported, failures = {}, []
+    name, reports, failures = user_name(user), {}, []
     with open_memory(db) as memory:
         for path in files:
             try:
                 with output.progress_bar("Importing") as progress:
-                    imported[str(path)] = import_file(memory, user_name(user), path, progress)
+                    report = import_with_report(memory, name, path, progress, restore_forgotten=restore_forgotten)
+                reports[os.fsencode(path).decode(errors="backslashreplace")] = report
             except InputError as error:
                 failures.append(error)
     if as_json:
-        output.as_json([{"file": file, "new": count} for file, count in imported.items()])
-    for file, count in () if as_json else imported.items():
-        output.result(f"Imported {file}: {output.counted(count, 'new message')}.")
+        output.as_json([_import_record(file, report, name) for file, report in reports.items()])
+    for file, report in () if as_json else reports.items():
+        _show_import(file, report, name)
     _report(failures)
+
+
+def _import_record(file: str, report: ImportReport, user: str) -> dict[str, object]:
+    remarks = {
+        "conversations": report.conversations,
+        "left_out": {reason.name.lower(): count for reason, count in report.left_out.items()},
+        "other_users": {name: count for name, count in report.new.items() if name != user},
+    }
+    return {"file": file, "new": report.new_messages} | {key: value for key, value in remarks.items() if value}
+
+
+def _show_import(file: str, report: ImportReport, user: str) -> None:
+    taken = f" in {output.counted(report.conversations, 'conversation')}" if report.conversations else ""
+    output.result(f"Imported {file}: {output.counted(report.new_messages, 'new message')}{taken}.")
+    for name, count in report.new.items():
+        if name != user:
+            output.result(f"  {output.counted(count, 'message')} went to the user {name}.")
+    for omission in report.omissions():
+        output.result(f"  Left out {omission}.")
+    if report.left_out.keys() & {Reason.FORGOTTEN_THREAD, Reason.FORGOTTEN_MESSAGE}:
+        output.notice("To bring back what was forgotten, add --restore-forgotten.")
 
 
 def export(
