@@ -12,6 +12,7 @@ from threadkeep.storage.database import Session
 from threadkeep.storage.forgotten import Kind
 from threadkeep.storage.moments import moment_of
 from threadkeep.storage.users import User
+from threadkeep.transfer import time_mark
 
 
 def forget(archive: Archive, name: str, target: Target) -> Erasure:
@@ -84,6 +85,6 @@ def _shorten_lists(session: Session, user: User, planned: Plan) -> None:
 def _leave_marks(session: Session, user: User, gone: Collection[Message], emptied: Collection[str]) -> None:
     """So that neither an old export nor a client's copy of a thread brings it back."""
     moment = moment_of(now())
-    forgotten.mark(session, user.name, Kind.MESSAGE, (message.id for message in gone), moment)
+    forgotten.mark(session, user.name, Kind.MESSAGE, (name for m in gone for name in (m.id, time_mark(m))), moment)
     forgotten.mark(session, user.name, Kind.THREAD, emptied, moment)
     forgotten.mark(session, user.name, Kind.PART_OF_THREAD, {message.thread for message in gone}, moment)

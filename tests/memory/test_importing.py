@@ -9,8 +9,7 @@ from threadkeep import Memory
 from threadkeep.formats import export_file, import_file
 from threadkeep.formats.files import import_with_report
 from threadkeep.records import Document, Passage
-from threadkeep.storage import forgotten
-from threadkeep.transfer import Reason, time_mark
+from threadkeep.transfer import Reason
 
 START = 1_700_000_000
 FIRST = [("q", "Hello", 0), ("r", "Hi", 1), ("q2", "I live in Leeds.", 2), ("r2", "Leeds is green.", 3)]
@@ -108,9 +107,7 @@ def test_an_agents_file_adds_only_what_was_said_after_its_thread_was_forgotten(m
 def test_a_file_without_ids_leaves_out_a_message_that_is_marked_by_its_time(memory, tmp_path):
     memory.add("ana", [{"text": "Secret", "id": "s", "at": "2025-01-01"}, {"text": "Plain"}])
     export_file(memory, "ana", path := tmp_path / "agent_memory.json", "agent-memory")
-    [gone] = memory.forget("ana", ids=["s"]).messages
-    with memory._archive.database.write() as session:
-        forgotten.mark(session, "ana", forgotten.Kind.MESSAGE, [time_mark(gone)], 0)
+    memory.forget("ana", ids=["s"])
     import_file(memory, "ana", path)
     assert texts(memory.history("ana")) == ["Plain"]
 
