@@ -22,6 +22,8 @@ from stock import stock_graph
 from threadkeep import Memory, build_graph
 
 BLOCK = 20
+# Ours writes one checkpoint a turn. The stock graph does at the same setting, and one a step by default.
+BASELINES = {"stock, one checkpoint": "exit", "stock, its default": None}
 
 
 class InstantModel(BaseChatModel):
@@ -34,9 +36,11 @@ class InstantModel(BaseChatModel):
         return ChatResult(generations=[ChatGeneration(message=AIMessage(next(self.replies)))])
 
 
-def turn(graph, text: str, thread: str = "t") -> float:
+def turn(graph, text: str, thread: str = "t", durability: str | None = None) -> float:
     began = time.perf_counter()
-    graph.invoke({"messages": [("user", text)]}, {"configurable": {"thread_id": thread, "user_id": "u"}})
+    graph.invoke(
+        {"messages": [("user", text)]}, {"configurable": {"thread_id": thread, "user_id": "u"}}, durability=durability
+    )
     return (time.perf_counter() - began) * 1e3
 
 
@@ -62,38 +66,49 @@ def size_of(path: Path) -> int:
     return sum(file.stat().st_size for file in path.parent.glob(f"{path.name}*"))
 
 
+def stock_graphs(folder: Path, kind: str, model: BaseChatModel | None = None) -> list[Callable[[str], float]]:
+    return [
+        partial(turn, stock_graph(folder / f"{kind}-stock-{durability}.db", model=model), durability=durability)
+        for durability in BASELINES.values()
+    ]
+
+
+def compare(what: str, count: int, takers: list[Callable[[str], float]], text: Callable[[int], str]) -> None:
+    ours, *stocks = side_by_side(count, *(lambda number, take=take: take(text(number)) for take in takers))
+    for name, times in zip(BASELINES, stocks, strict=True):
+        report(what, ours, times, name)
+
+
 def tool_turn(folder: Path) -> None:
-    ours, stock = build_graph(folder / "tool.db", model="none"), stock_graph(folder / "tool-stock.db")
-    report("tool turn", *side_by_side(1_000, lambda n: turn(ours, a_sum(n)), lambda n: turn(stock, a_sum(n))))
+    ours = partial(turn, build_graph(folder / "tool.db", model="none"))
+    compare("tool turn", 1_000, [ours, *stock_graphs(folder, "tool")], a_sum)
 
 
 def chat_turn(folder: Path, histories: list[dict]) -> None:
     messages, questions = padded(histories, 10_000)
     memory = Memory(folder / "chat.db")
     memory.add("u", messages)
-    texts = [question["text"] for question in questions]
     model = InstantModel(replies=itertools.cycle(message["text"] for message in messages))
-    graphs = build_graph(memory, model=model), stock_graph(folder / "chat-stock.db", model=model)
+    takers = [partial(turn, build_graph(memory, model=model)), *stock_graphs(folder, "chat", model)]
     for pause, pace in ((0.05, "with pauses between turns"), (0.0, "back to back")):
 
-        def paced(graph, number: int, pause: float = pause) -> float:
+        def question(number: int, pause: float = pause) -> str:
             time.sleep(pause)
-            return turn(graph, texts[number % len(texts)])
+            return questions[number % len(questions)]["text"]
 
-        report(f"chat turn over 10,000 messages, {pace}", *side_by_side(300, *(partial(paced, g) for g in graphs)))
+        compare(f"chat turn over 10,000 messages, {pace}", 200, takers, question)
 
 
 def disk(folder: Path, histories: list[dict]) -> None:
     texts = itertools.cycle(message["text"] for history in histories for message in history["messages"])
-    memory = Memory(folder / "disk.db")
-    graphs = {"disk.db": build_graph(memory, model=InstantModel(replies=texts))}
-    graphs["disk-stock.db"] = stock_graph(folder / "disk-stock.db", model=InstantModel(replies=texts))
-    for graph in graphs.values():
+    memory, model = Memory(folder / "disk.db"), InstantModel(replies=texts)
+    for take in (partial(turn, build_graph(memory, model=model)), *stock_graphs(folder, "disk", model)):
         for _ in range(2_000):
-            turn(graph, next(texts))
+            take(next(texts))
     memory.search("u", "anything")  # so that every vector is counted
-    ours, stock = (size_of(folder / name) / 2_000 / 1e3 for name in graphs)
-    print(f"disk a chat turn, over 2,000, with the open log: ours {ours:.2f} KB, stock {stock:.1f} KB", flush=True)
+    files = {"ours": "disk.db"} | {name: f"disk-stock-{durability}.db" for name, durability in BASELINES.items()}
+    sizes = (f"{name} {size_of(folder / file) / 2_000 / 1e3:.2f} KB" for name, file in files.items())
+    print(f"disk a chat turn, over 2,000, with the open log: {'; '.join(sizes)}", flush=True)
 
 
 def growth(folder: Path, histories: list[dict]) -> None:

@@ -30,6 +30,7 @@ _RANGES = {
 class Settings:
     db: str = field(repr=False)  # a URL may hold a password
     user: str | None = None
+    project: str | None = None
     model: str | None = None
     embedder: str = DEFAULT_EMBEDDER
     window: int = DEFAULT_WINDOW
@@ -55,6 +56,7 @@ def load_settings() -> Settings:
     return Settings(
         db=values.get("THREADKEEP_DB") or str(user_data_path("threadkeep", appauthor=False) / "threadkeep.db"),
         user=values.get("THREADKEEP_USER"),
+        project=values.get("THREADKEEP_PROJECT"),
         model=values.get("THREADKEEP_MODEL"),
         embedder=values.get("THREADKEEP_EMBEDDER", DEFAULT_EMBEDDER),
         system_prompt=values.get("THREADKEEP_SYSTEM_PROMPT"),

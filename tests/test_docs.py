@@ -2,6 +2,8 @@ import re
 from pathlib import Path
 
 import pytest
+from groq_server import GroqServer
+from scripted import calls
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -15,9 +17,17 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_the_examples_run_and_their_assertions_hold(page):
-    for example in examples(page):
-        exec(compile(example, page.name, "exec"), {"__name__": "example"})
+def test_the_examples_run_and_their_assertions_hold(page, model, monkeypatch):
+    if page.name == "agents.md":
+        model.will(calls(("find_order", {"order": "A1"})), calls(("refund", {"order": "A1"})))
+    with GroqServer() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+        monkeypatch.setenv("OPENAI_API_KEY", "unused")
+        for example in examples(page):
+            exec(compile(example, page.name, "exec"), {"__name__": "example", "model": model})
+    if page.name == "other-graphs.md":  # the middleware and the OpenAI SDK were both told where the key is
+        assert "under the mat" in model.prompts[1][0].text
+        assert "under the mat" in server.requests[-1]["messages"][0]["content"]
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

@@ -1,4 +1,5 @@
 import ast
+import re
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -20,3 +21,16 @@ def test_a_folder_imports_only_from_those_below_it():
     }
     del upward["core/__init__.py"]  # it hands on the public names
     assert upward == {}
+
+
+def sources(*layers):
+    return [path for layer in layers for path in (ROOT / layer).rglob("*.py")]
+
+
+def test_nothing_imports_langgraphs_internals():
+    assert [path.name for path in sources(*LAYERS) if "langgraph._internal" in path.read_text(encoding="utf-8")] == []
+
+
+def test_nothing_outside_memory_touches_a_private_member_of_a_memory():
+    outside = sources(*(layer for layer in LAYERS if layer != "memory"))
+    assert [path.name for path in outside if re.search(r"memory\._[a-z]", path.read_text(encoding="utf-8"))] == []

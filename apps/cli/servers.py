@@ -43,12 +43,17 @@ def serve(
     server.serve(db, user_name(user), host, port, settings, token or load_settings().token, open_browser)
 
 
-def mcp(user: User = None, db: Db = None) -> None:
+def mcp(
+    project: Annotated[str | None, typer.Option(help="Keep notes apart for this project.")] = None,
+    model: Annotated[str | None, typer.Option(help="A model that reads the notes for further facts.")] = None,
+    user: User = None,
+    db: Db = None,
+) -> None:
     """Give another assistant your memory, as an MCP server on standard input and output."""
     _need("mcp", "mcp")
     from threadkeep.apps import mcp as server
 
-    server.serve(db, user_name(user))
+    server.serve(db, user_name(user), project or load_settings().project, model)
 
 
 def _need(extra: str, *modules: str) -> None:

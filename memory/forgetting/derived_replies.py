@@ -1,7 +1,7 @@
 """Which of the agent's replies, calls and summaries came from a message, and so must go when it goes.
 
 A reply goes if it answers or quotes the message, or if its record shows that its writer saw the message and it
-repeats some of it. One that merely has the same words stays.
+repeats some of it. One that merely shares a word stays; a later one goes only if it cannot be chance.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -39,10 +39,9 @@ def derived_from(
                 distance, asked = since_gone.get(message.thread), question.text if question else ""
                 if details.get("answers") in turns_that_lose or _saw(message, gone, is_lost_fact, distance):
                     goes = traces.repeated_by_witness(message.text, asked, list(_other_sources(message, by_id, gone)))
-                elif since_gone and details.get("by_model"):
-                    goes = traces.shares_a_key(message.text) or traces.repeated_by_stranger(message.text)
-                elif since_gone and "why" not in details and "answers" not in details:
-                    goes = traces.repeated_by_stranger(message.text)
+                elif since_gone:
+                    is_paraphrase = details.get("by_model", False) and traces.shares_a_key(message.text)
+                    goes = is_paraphrase or traces.repeated_by_stranger(message.text, asked)
             if goes:
                 gone.add(message.id)
                 found.append(message)

@@ -67,10 +67,11 @@ class Traces:
                 suspects -= self.terms(source)
         return bool(suspects) or self._restates(text, asked, _MOST_OF_IT, 2) or self._quotes(text, question)
 
-    def repeated_by_stranger(self, text: str) -> bool:
-        """For a writer of whom nothing is on record: a code, a quotation, or all of a sentence of some length."""
-        has_code = any(_is_code(term) and len(term) > 2 * _SHORTEST_CODE for term in self.terms(text) & self._keys)
-        return has_code or self._restates(text, set(), 1, 3) or self._quotes(text, "")
+    def repeated_by_stranger(self, text: str, question: str) -> bool:
+        """For a writer who is not known to have seen it: a long code, a quotation, or a whole sentence's words."""
+        said, asked = self.terms(text), self.terms(question)
+        has_code = any(_is_code(term) and len(term) >= _LONG_WORD for term in (said - asked) & self._keys)
+        return has_code or self._restates(text, asked, 1, 3) or self._quotes(text, question)
 
     def shares_a_key(self, text: str) -> bool:
         return not self.terms(text).isdisjoint(self._keys | self._values)

@@ -2,7 +2,7 @@
 
 import json
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
@@ -13,7 +13,8 @@ from threadkeep.records import THREAD_END, Context, Message
 PICTURE = "[picture]"
 PICTURE_TYPES = "image", "image_url", "input_image"
 _RECALLED = "threadkeep_recalled"
-_ROLES = {"human": "user", "ai": "assistant", "system": "system"}
+_BY_MODEL = "ai", "AIMessageChunk"  # comparing the type is many times quicker than `isinstance` on a message
+_ROLES = {"human": "user", "system": "system", **dict.fromkeys(_BY_MODEL, "assistant")}
 
 
 def words_of(message: BaseMessage) -> str:
@@ -29,11 +30,13 @@ def pictures_in(message: BaseMessage) -> int:
 
 
 def calls_in(message: BaseMessage) -> list[Any]:
-    return message.tool_calls if isinstance(message, AIMessage) else []
+    return cast(AIMessage, message).tool_calls if message.type in _BY_MODEL else []
 
 
 def text_of(message: BaseMessage) -> str:
     """As the archive has it: the words, then a line for each picture and for each call to a tool."""
+    if type(message.content) is str and not calls_in(message):
+        return _storable(message.content[: limits.STORED_TEXT_CHARS])
     calls = (f"{call['name']}({_json(call['args'])})" for call in calls_in(message))
     text = "\n".join(filter(None, [words_of(message), *[PICTURE] * pictures_in(message), *calls]))
     return _storable(text[: limits.STORED_TEXT_CHARS])
@@ -45,8 +48,8 @@ def role_of(message: BaseMessage) -> str:
 
 def is_passing(message: BaseMessage) -> bool:
     """It may stand in a window, but nobody said it: a middleware's summary, a stand-in, or nothing at all."""
-    is_empty = not (isinstance(message, ToolMessage) or text_of(message).strip())
-    return is_empty or "lc_source" in message.additional_kwargs
+    is_empty = not (message.type == "tool" or text_of(message).strip())
+    return is_empty or message.additional_kwargs.get("lc_source") in ("summarization", "threadkeep")
 
 
 def as_record(message: BaseMessage, thread: str, at: datetime, details: Details | None = None) -> Message:

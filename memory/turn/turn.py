@@ -24,7 +24,7 @@ from threadkeep.memory.turn.notes import TurnNote, TurnState, with_turn
 from threadkeep.models.chat.model import Chat
 from threadkeep.records import Context
 from threadkeep.settings import DEFAULT_WINDOW
-from threadkeep.storage import forgotten, messages, threads, users
+from threadkeep.storage import forgotten, messages, users
 from threadkeep.storage.database import Session
 from threadkeep.storage.users import User
 
@@ -149,13 +149,13 @@ class Turn:
         question = given[-1]
         ids = str(question.id), own_id(str(question.id), self.thread)
         with self._archive.database.read() as session:
-            user = users.find(session, self.user)
-            stored = messages.by_id(session, user.id, ids).values() if user else ()
+            if (user := users.find(session, self.user)) is None:
+                return
+            stored = messages.by_id(session, user.id, ids).values()
             if any((record.thread, record.text) == (self.thread, text_of(question)) for record in stored):
                 return
             lost = forgotten.among(session, self.user, forgotten.Kind.MESSAGE, ids)
-            if not (user and threads.find(session, user.id, self.thread)):
-                lost |= forgotten.among(session, self.user, forgotten.Kind.PART_OF_THREAD, [self.thread])
+            lost |= forgotten.among(session, self.user, forgotten.Kind.THREAD, [self.thread])
         if all(moment < began * 1e6 for moment in lost.values()):
             self.commit(self.begin({"messages": list(given)}))
 

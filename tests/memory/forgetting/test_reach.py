@@ -1,0 +1,145 @@
+"""Forgetting takes what came from a message, and nothing that merely resembles it."""
+
+import threading
+import time
+
+import pytest
+from scripted import calls
+from talk import config, say, stored_bytes, texts, turn
+
+from threadkeep import ThreadkeepError, build_graph
+
+
+@pytest.fixture
+def graph(memory, model):
+    return build_graph(memory, model=model)
+
+
+def talk(graph, model, *turns):
+    for thread, question, reply in turns:
+        model.will(reply)
+        say(graph, question, thread)
+
+
+@pytest.mark.parametrize(
+    ("secret", "unrelated"),
+    [
+        ("I live in Paris.", "Paris, son of Priam, chose Aphrodite, and had to live with it."),
+        ("My divorce was in 2020.", "The games of 2020 were put off."),
+        ("How are you?", "Good morning! How are you?"),
+        ("Ich wohne in Essen.", "Essen ist wichtig."),
+        ("我住在北京。", "北京烤鸭很有名。"),
+    ],
+)
+@pytest.mark.parametrize("when", ["2024-01-01", "2062-01-01"])
+def test_a_reply_that_never_saw_the_message_stays(graph, memory, model, secret, unrelated, when):
+    memory.add("wp", [{"text": unrelated, "role": "assistant", "thread": "imported", "at": when}])
+    talk(graph, model, ("before", "Tell me something.", unrelated), ("t1", secret, "I see."))
+    erased = memory.forget("wp", ids=[memory.history("wp", "t1")[0].id])
+    assert texts([*erased.messages, *erased.replies]) == [secret, "I see."]
+
+
+def test_of_the_replies_that_saw_a_fact_those_go_that_repeat_it(graph, memory, model):
+    talk(
+        graph,
+        model,
+        ("t1", "I live in Lisbon.", "Lovely."),
+        ("t1", "Is Lisbon expensive?", "Rents in Lisbon are high."),
+        ("t1", "Where do I live?", "You live in Lisbon."),
+        ("t2", "Any trip ideas?", "From Lisbon, take the train to Sintra."),
+        ("t3", "How long do whales live?", "Whales live for a century."),
+        ("t3", "And when were the Tokyo games?", "In 2021."),
+    )
+    preview = memory.forget("wp", facts=memory.facts("wp"), dry_run=True)
+    assert texts(preview.replies) == ["Lovely.", "You live in Lisbon.", "From Lisbon, take the train to Sintra."]
+    assert memory.forget("wp", facts=memory.facts("wp")) == preview
+    say(graph, "Where do I live?", "t4")
+    assert "live in Lisbon" not in model.shown
+
+
+def test_a_reply_with_no_record_goes_if_it_holds_the_code(memory, db):
+    [secret] = memory.add("wp", [{"text": "My IBAN ends in 99887766."}])
+    memory.add("wp", [{"role": "assistant", "content": "It is the account 99887766."}], thread="plain loop")
+    memory.forget("wp", ids=[secret])
+    assert b"99887766" not in stored_bytes(db)
+
+
+def test_calls_and_results_that_carry_the_secret_go_and_the_thread_goes_on(memory, model, db):
+    def unlock(code: str) -> str:
+        """Open the door."""
+        return f"Opened with {code}"
+
+    graph = build_graph(memory, model=model, tools=[unlock], max_steps=4)
+    [secret] = memory.add("wp", [{"text": "The door code is zanzibarquux."}])
+    model.will(calls(("recall", {"query": "door code"})), calls(("unlock", {"code": "zanzibarquux"})), "It is open.")
+    say(graph, "Open the door.")
+    memory.forget("wp", ids=[secret])
+    assert b"zanzibarquux" not in stored_bytes(db)
+    say(graph, "Thanks")
+    assert [message.type for message in model.prompts[-1][1:]] == ["human", "ai", "tool", "ai", "human"]
+
+
+def test_one_favourite_topic_goes_and_those_after_it_stay(memory, db):
+    for count in (1, 2, 3):
+        memory.set_preference("wp", "favorite_topics", ["zanzibarquux", "bees", "tides"][:count])
+    erased = memory.forget("wp", facts=memory.facts("wp")[:1])
+    assert [fact.value for fact in erased.facts] == ["zanzibarquux"]
+    assert memory.preferences("wp")["favorite_topics"] == ["bees", "tides"]
+    assert b"zanzibarquux" not in stored_bytes(db)
+
+
+def test_the_chats_preview_lists_all_that_goes_and_what_holds_again(graph, memory, model):
+    talk(graph, model, ("t1", "I live in Leeds.", "Fine."), ("t1", "I live in Porto.", "Sunny."))
+    talk(graph, model, ("t2", "Any ideas?", "Walk along the river in Porto."))
+    preview = say(graph, "forget what I said about Porto", "t3")
+    assert all(
+        part in preview for part in ("I live in Porto.", "Sunny.", "Walk along", "hold again: You live in Leeds.")
+    )
+    say(graph, "yes", "t3")
+    assert "Porto" not in str(memory.history("wp"))
+
+
+@pytest.mark.parametrize("named", [{"thread": "t1"}, {"everything": True}, {"where": {"kind": "note"}}])
+def test_a_confirmation_erases_no_message_that_came_after_the_preview(memory, named):
+    memory.add("wp", [{"text": "Shown", "thread": "t1", "metadata": {"kind": "note"}}])
+    preview = memory.forget("wp", **named, dry_run=True)
+    memory.add("wp", [{"text": "Later", "thread": "t1", "metadata": {"kind": "note"}}])
+    assert memory.forget("wp", **named, as_of=preview.as_of) == preview
+    assert texts(memory.history("wp")) == ["Later"]
+
+
+@pytest.mark.parametrize("everything", [False, True])
+@pytest.mark.parametrize("durability", [None, "async"])
+def test_a_forget_just_after_the_models_answer_leaves_nothing_in_a_checkpoint(
+    graph, memory, model, db, everything, durability
+):
+    for delay in range(12):
+        word = f"zanzibar{delay}q"
+        [secret] = memory.add("wp", [{"text": f"The safe word is {word}."}])
+
+        def forget(secret=secret, delay=delay):
+            time.sleep(delay / 700)
+            memory.forget("wp", **{"everything": True} if everything else {"ids": [secret]})
+
+        racing = threading.Thread(target=forget)
+        model.will(lambda prompt, racing=racing, word=word: racing.start() or f"It is {word}." * (word in model.shown))
+        graph.invoke({"messages": "What is the safe word?"}, config(f"t{delay}"), durability=durability)
+        racing.join()
+        assert word.encode() not in stored_bytes(db)
+
+
+def test_a_forget_during_a_call_that_then_fails_leaves_nothing(graph, memory, model, db):
+    [secret] = memory.add("wp", [{"text": "The safe word is zanzibar."}])
+    model.will(lambda prompt: memory.forget("wp", ids=[secret]) and RuntimeError("down"))
+    with pytest.raises(ThreadkeepError):
+        say(graph, "What is the safe word?")
+    assert (b"zanzibar" in stored_bytes(db), texts(memory.history("wp"))) == (False, ["What is the safe word?"])
+
+
+def test_a_fact_that_an_older_source_joined_later_leaves_no_checkpoint(graph, memory, model, db):
+    memory.add("wp", [{"text": "I live in Zanzibarquux."}])
+    model.will("Hello to Zanzibarquux!")
+    assert "Zanzibarquux" in turn(graph, "Hi")["memory"]
+    memory.add("wp", [{"text": "I live in Zanzibarquux.", "at": "2020-01-01"}])
+    memory.forget("wp", facts=memory.facts("wp"))
+    assert b"Zanzibarquux" not in stored_bytes(db)
