@@ -11,6 +11,7 @@ from threadkeep.language.facts.support import has_first_person
 from threadkeep.language.names import names_something
 from threadkeep.records import USER, Message, Statement
 from threadkeep.storage.messages import Derived, Trait
+from threadkeep.storage.traits import purpose_traits
 
 _DATED_CHARS = 2_000
 
@@ -22,7 +23,7 @@ def derive(message: Message) -> Derived:
     if message.details.get("tool") == "calculator":
         return Derived(traits=Trait.SEARCHED.value)
     text = message.text[:_DATED_CHARS]
-    traits = (Trait.SEARCHED | Trait.EMBEDDED).value
+    traits = (Trait.SEARCHED | Trait.EMBEDDED).value | purpose_traits(message.role, message.text, message.details)
     traits |= Trait.ASKS.value * any(mark in text[len(text) // 2 :] for mark in "?？")
     traits |= Trait.NAMES_SOMETHING.value * names_something(text)
     traits |= Trait.ABOUT_WRITER.value * has_first_person(text)

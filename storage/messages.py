@@ -26,6 +26,10 @@ class Trait(IntFlag):
     ASKS = 4
     NAMES_SOMETHING = 8
     ABOUT_WRITER = 16
+    INSTRUCTS = 32  # it gives a standing instruction, or takes one back
+    PREFERS = 64
+    ONLY_ASKS = 128
+    ONLY_POINTS = 256  # a table of contents, or a bare heading
 
 
 @dataclass(frozen=True)
@@ -165,7 +169,7 @@ def rows_to_index(session: Session, user_id: int, seq: int, last_seq: int, count
     """The fields of `recall.index.Entry`, then a passage's details."""
     return session.run(
         f"""SELECT seq, text, name, COALESCE(speaker, role), moment, zone, traits, first_day, last_day,
-                   CASE WHEN role = 'document' THEN details END {_FROM}
+                   role, position, CASE WHEN role = 'document' THEN details END {_FROM}
             WHERE messages.user_id = ? AND seq > ? AND seq <= ? AND aside = 0 AND {_has(Trait.SEARCHED)}
             ORDER BY seq LIMIT ?""",
         *(user_id, seq, last_seq, count),

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from threadkeep.errors import StorageError
 from threadkeep.storage.database import Database, Session
+from threadkeep.storage.traits import add_purpose_traits
 
 _FIRST_TABLES = """
 CREATE TABLE format (version INTEGER NOT NULL, unwiped BIGINT NOT NULL);
@@ -107,6 +108,7 @@ CREATE TABLE forgotten (owner TEXT NOT NULL, mark TEXT NOT NULL, moment BIGINT N
 def add_branches_and_metadata(database: Database, session: Session) -> None:
     for statement in _BRANCHES_AND_METADATA.format(**database.column_types).split(";"):
         session.run(statement)
+    add_purpose_traits(session)
 
 
 MIGRATIONS: list[Callable[[Database, Session], None]] = [create_tables, add_branches_and_metadata]

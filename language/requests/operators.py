@@ -15,6 +15,7 @@ MOST_CHARS = 2_000
 MOST_BRACKETS = 32
 _QUOTES = str.maketrans("“”„「」（）", '"""""()')
 _SIGN = re.compile(r'^\s*".*"\s*$|\b(AND|OR|NOT)\b', re.DOTALL)
+_NOT_AS_WORD = re.compile(r"\bNOT\s+(?!NOT\b)[A-Z]{2,}\b\s+\w|\bNOT\s+(NULL|EXISTS|IN|LIKE|FOUND)\b|^\s*NOT(\s+(?!NOT\b)\S+){3}")
 _GRAMMAR = r"""
     ?start: all ("OR" all)*             -> any
     all: (atom | none) ("AND"? (atom | none))*
@@ -45,9 +46,15 @@ def read_condition(query: str) -> Condition | None:
     from lark import LarkError
 
     try:
-        return _condition(_parser().parse(query))
+        condition = _condition(_parser().parse(query))
     except (LarkError, ValueError):
         return None
+    return None if _is_prose(query) else condition
+
+
+def _is_prose(query: str) -> bool:
+    """Whether NOT is a word of the text: in "NOT NULL" or "IF NOT EXISTS", or before a run of bare words."""
+    return not re.search(r'"|\b(AND|OR)\b', query) and _NOT_AS_WORD.search(query) is not None
 
 
 @cache

@@ -35,6 +35,13 @@ def only_asks(text: str) -> bool:
     return bool(told) and all(_asks(sentence, spoken) for sentence in told)
 
 
+def is_bare_question(text: str) -> bool:
+    """Whether the text is a short question from its first word on, unlike "I lost my key, what now?"."""
+    if len(text) > _LONGEST_FOLLOW_UP or not only_asks(text):
+        return False
+    return _asks(text.strip().rstrip("?？"), _languages_of(text))
+
+
 def is_follow_up(text: str) -> bool:
     """Whether the text cannot be understood without the turn before it."""
     if len(text) > _LONGEST_FOLLOW_UP:

@@ -1,12 +1,12 @@
 """What a question is about: the words that an answer must have, or have something like."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
 from threadkeep.language.phrases import phrases
 from threadkeep.language.spelling import plain
-from threadkeep.language.words import fold, stems, words
+from threadkeep.language.words import fold, spaced, stems, words
 
 _CAPITALISED = re.compile(r"(?<=[^\W_] )[A-ZÀ-Þ]\w+")
 
@@ -21,6 +21,31 @@ def date_words(question: str, language: str | None) -> set[str]:
     """The words that only say which days are meant."""
     dates = phrases(language or DEFAULT_LANGUAGE, "dates", "forms").each(plain(question))
     return {word for found in dates for word in words(found.text[found.start : found.end])}
+
+
+def named_day_words(question: str, language: str | None) -> set[str]:
+    """Its "yesterday" or "today"."""
+    days = phrases(language or DEFAULT_LANGUAGE, "dates", "named_day").each(plain(question))
+    return {word for found in days for word in words(found.text[found.start : found.end])}
+
+
+def names_document(question: str, name: str) -> bool:
+    """By its file name, or by that name's words beside one such as "manual": "the security policy"."""
+    asked, title = _spaced(question), _spaced(name.rpartition(".")[0] or name)
+    if not title.strip() or title not in asked:
+        return False
+    if "." in name and name.casefold() in question.casefold():
+        return True
+    before, _, after = asked.partition(title)
+    return not _document_words().isdisjoint([*before.split()[-1:], *title.split(), *after.split()[:1]])
+
+
+_spaced = lru_cache(maxsize=4_096)(spaced)
+
+
+@cache
+def _document_words() -> frozenset[str]:
+    return frozenset(word for data in languages().values() for word in fold(data["search"].get("documents", "")).split())
 
 
 def essential_words(question: str, language: str | None) -> set[str]:

@@ -83,5 +83,5 @@ def _entry(row: Row) -> Entry:
     entry = Entry(*row[:-1])
     if row[-1] is None:
         return entry
-    passage = json.loads(row[-1])  # a passage is found by its document's name and its heading too
-    return entry._replace(text=f"{passage.get('document', '')} {passage.get('place') or ''} {entry.text}")
+    passage = json.loads(row[-1])
+    return entry._replace(document=passage.get("document", ""), heading=passage.get("place") or "")

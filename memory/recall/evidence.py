@@ -7,13 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadkeep.memory.recall.index import Index, Rows
+from threadkeep.memory.recall.lexicon import Lexicon
 from threadkeep.memory.recall.question import Question
 from threadkeep.models.embedding.embedder import quantized, unit_length
+from threadkeep.storage.messages import Trait
 
 Scores = NDArray[np.float32]
 
 _LEAST_SPREAD = 0.03
 _FEW = 3
+_USUAL_LENGTH = 40  # distinct words; in a longer text, each counts for less
+_DILUTION = 0.25
 _SAMPLE = 2_000
 _SMALL_SAMPLE, _LEAST_SAMPLE = 256, 32
 
@@ -21,16 +25,17 @@ _SMALL_SAMPLE, _LEAST_SAMPLE = 256, 32
 class Evidence:
     def __init__(self, index: Index, question: Question) -> None:
         self.index, self.question = index, question
-        self.matches = [self._match(term.word) for term in question.terms]
+        self.matches = [self.match(index.lexicon, term.word) for term in question.terms]
         uses = np.array([strengths.sum() for _, strengths in self.matches])
         rarity = np.log1p((len(index) - uses - 0.5) / (uses + 0.5))  # as in BM25
-        weights = rarity * [term.weight for term in question.terms] * (uses > 0)
+        weights = rarity * [term.weight for term in question.terms]
+        self.shares: Scores = (weights / max(weights.sum(), 1e-9)).astype(np.float32)  # a word that no row has too
+        weights *= uses > 0
         # Unit length, so that a score does not grow with the archive or with the query.
         self.weights: Scores = (weights / max(float(np.linalg.norm(weights)), 1e-9)).astype(np.float32)
 
-    def _match(self, word: str) -> tuple[Rows, Scores]:
+    def match(self, lexicon: Lexicon, word: str) -> tuple[Rows, Scores]:
         """The rows that hold a form of the word, in order, and how much each counts."""
-        lexicon = self.index.lexicon
         forms = sorted(lexicon.forms(word, self.question.language).items(), key=lambda form: -form[1])
         found = [lexicon.rows(form) for form, _ in forms]
         strengths = np.repeat(np.array([strength for _, strength in forms], np.float32), [len(rows) for rows in found])
@@ -43,6 +48,11 @@ class Evidence:
         of_all[rows] = strengths
         return of_all
 
+    def focus(self, rows: Rows) -> Scores:
+        """What a word counts for in each row. A long text has many by chance."""
+        times_usual = np.maximum(self.index.length.values[rows], _USUAL_LENGTH) / np.float32(_USUAL_LENGTH)
+        return np.asarray(times_usual**-_DILUTION, np.float32)
+
     @cached_property
     def words(self) -> Scores:
         scores = np.zeros(len(self.index), np.float32)
@@ -53,8 +63,9 @@ class Evidence:
     @cached_property
     def fullest(self) -> float:
         """The score in words of the best rows, if they are so few that they stand out; else more than any has."""
-        best = float(self.words.max())
-        return best if best > 0 and np.count_nonzero(self.words >= best) <= _FEW else best + 1
+        telling = self.words * ~(self.index.has(Trait.ONLY_ASKS) | self.index.is_from("assistant"))
+        best = float(telling.max())
+        return best if best > 0 and np.count_nonzero(telling >= best) <= _FEW else float("inf")
 
     @cached_property
     def cosines(self) -> Scores:

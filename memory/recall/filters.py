@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
 from threadkeep.language.requests.operators import Condition
 from threadkeep.language.words import fold, is_han, spaced, words
+from threadkeep.memory.inputs import checked_time
 from threadkeep.memory.recall.index import Index
 from threadkeep.storage.moments import moment_of
 
@@ -20,8 +21,8 @@ Texts = Callable[[Sequence[int]], Iterable[tuple[int, str]]]  # the texts of som
 class Filters:
     thread: str | None = None
     speaker: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
+    since: date | None = None  # a datetime is a moment; a bare date is the writer's day, whatever their zone
+    until: date | None = None
 
     def mask(self, index: Index) -> Mask:
         allowed = np.ones(len(index), np.bool_)
@@ -32,10 +33,22 @@ class Filters:
             same = [number for name, number in index.speakers.items() if name.casefold() == self.speaker.casefold()]
             allowed &= np.isin(index.speaker.values, same)
         if self.since is not None:
-            allowed &= index.moment.values >= moment_of(self.since)
+            allowed &= _later_than(index, self.since) >= 0
         if self.until is not None:
-            allowed &= index.moment.values <= moment_of(self.until)
+            allowed &= _later_than(index, self.until) <= 0
         return allowed
+
+
+def checked_bound(value: object, what: str) -> date:
+    """A caller's `since` or `until`. A bare date stays one."""
+    first, last = checked_time(value, what), checked_time(value, what, day_ends=True)
+    return first if first == last else first.date()
+
+
+def _later_than(index: Index, bound: date) -> NDArray[np.int64]:
+    if isinstance(bound, datetime):
+        return index.moment.values - moment_of(bound)
+    return index.day.values - bound.toordinal()
 
 
 def meeting(condition: Condition, index: Index, texts: Texts) -> Mask:

@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from threadkeep.language.words import words
+from threadkeep.language.words import content_words, words
 from threadkeep.memory.recall.column import Column
 from threadkeep.memory.recall.lexicon import Lexicon
+from threadkeep.storage.messages import Trait
 
 Rows = NDArray[np.intp]
+
+ROLES = {role: number for number, role in enumerate(("user", "assistant", "tool", "system", "document", "summary"), 1)}
 
 _DAY = 86_400_000_000
 _FIRST_DAY_OF_1970 = 719_163
@@ -28,17 +31,27 @@ class Entry(NamedTuple):
     traits: int = 0
     first_day: int = 0
     last_day: int = 0
+    role: str = "user"
+    position: int = 0  # its place in its thread
+    document: str = ""
+    heading: str = ""
 
 
 class Index:
     def __init__(self) -> None:
-        self.lexicon = Lexicon()
+        self.lexicon, self.headings = Lexicon(), Lexicon()
+        self.documents: dict[int, str] = {}  # the name of each thread that is a document
+        self.zone: int | None = None  # of the user's last message, in seconds
         self.threads: dict[str, int] = {}
         self.speakers: dict[str, int] = {}
         self.key, self.moment = Column(np.int64), Column(np.int64)
         self.thread, self.speaker, self.length = Column(np.int32), Column(np.int32), Column(np.int32)
         self.day, self.first_day, self.last_day = Column(np.int32), Column(np.int32), Column(np.int32)
-        self.traits = Column(np.uint8)
+        self.traits, self.role = Column(np.uint16), Column(np.uint8)
+        self.position, self.heading_length = Column(np.int64), Column(np.int32)
+        # People who chat spread a thought over many messages. A note, a passage or a turn with an assistant is whole.
+        self.alone = Column(np.bool_)
+        self.wording = Column(np.int64)  # the same for two rows with the same words
         self.before, self.after = Column(np.intp), Column(np.intp)
         self.episode = Column(np.intp)  # the row that began this stretch of conversation
         self.embedded = Column(np.bool_)
@@ -50,12 +63,17 @@ class Index:
         return len(self.key.values)
 
     def extend(self, entries: Sequence[Entry]) -> None:
-        keys, texts, threads, speakers, moments, zones, traits, first_days, last_days = zip(*entries, strict=True)
-        lengths = []
-        for row, text in enumerate(texts, len(self)):
-            distinct = set(words(text))
-            self.lexicon.add(row, distinct)
-            lengths.append(len(distinct))
+        keys, _, threads, speakers, moments, zones, traits, first_days, last_days, roles, positions, *_ = zip(
+            *entries, strict=True
+        )
+        lengths, wordings, heading_lengths = zip(
+            *(self._add_words(row, entry) for row, entry in enumerate(entries, len(self))), strict=True
+        )
+        self.wording.extend(wordings)
+        self.heading_length.extend(heading_lengths)
+        self.role.extend([ROLES.get(role, 0) for role in roles])
+        self.alone.extend([role != "user" or speaker == role for role, speaker in zip(roles, speakers, strict=True)])
+        self.position.extend(positions)
         self.key.extend(keys)
         self.moment.extend(moments)
         self.thread.extend([self.threads.setdefault(name, len(self.threads) + 1) for name in threads])
@@ -68,23 +86,46 @@ class Index:
         for column in (self.before, self.after, self.episode, self.embedded):
             column.grow_to(len(self))
 
+    def _add_words(self, row: int, entry: Entry) -> tuple[int, int, int]:
+        """Returns the row's length, wording and heading's length. A passage is found by its document's name too."""
+        distinct = frozenset(words(f"{entry.document} {entry.heading} {entry.text}" if entry.document else entry.text))
+        self.lexicon.add(row, distinct)
+        if entry.role == "user":
+            self.zone = entry.zone
+        if entry.role != "document":
+            return len(distinct), hash(distinct), 0
+        self.documents[self.threads.setdefault(entry.thread, len(self.threads) + 1)] = entry.document
+        heading = {word for word in content_words(entry.heading, None) if not word.isdigit()}
+        self.headings.add(row, heading)
+        return len(distinct), hash(distinct), len(heading)
+
+    def has(self, trait: Trait, rows: Rows | slice = slice(None)) -> NDArray[np.bool_]:
+        return self.traits.values[rows] & trait.value > 0
+
+    def is_from(self, role: str, rows: Rows | slice = slice(None)) -> NDArray[np.bool_]:
+        return np.asarray(self.role.values[rows] == ROLES[role])
+
     def link(self) -> None:
-        """Join the new rows to their neighbours in time. If one is older than its thread's end, join all anew."""
+        """Join the new rows to their neighbours. If one stands before its thread's end, join all anew."""
         if self.vectors is not None:
             self.vectors.grow_to(len(self))
         if not self._link_from(self._linked):
             self._ends.clear()
             self.before.values[:] = self.after.values[:] = 0
             self._link_from(1)
+        new = np.arange(self._linked, len(self))
+        replies = new[self.is_from("assistant", new)]
+        self.alone.values[self.before.values[replies]] = True
         self._linked = len(self)
 
     def _link_from(self, start: int) -> bool:
         moment, before, after, episode = (c.values for c in (self.moment, self.before, self.after, self.episode))
-        rows = start + np.argsort(moment[start:], kind="stable")
+        position = self.position.values
+        rows = start + np.argsort(position[start:], kind="stable")
         for row, thread in zip(rows.tolist(), self.thread.values[rows].tolist(), strict=True):
             last, length = self._ends.get(thread, (0, 0))
             pause = moment.item(row) - moment.item(last)
-            if last and pause < 0:
+            if last and position.item(row) < position.item(last):
                 return False
             goes_on = last and pause <= _EPISODE_PAUSE and length < _EPISODE_LENGTH
             episode[row] = episode[last] if goes_on else row

@@ -1,8 +1,8 @@
 """A query, read: the words to look for, whom and which days it names, and what it means."""
 
 import re
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta, timezone
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from threadkeep.language.dates import Span, asks_when, spans_mentioned
 from threadkeep.language.detect import detect_language
 from threadkeep.language.names import asks_for_name
 from threadkeep.language.requests.questions import is_question, topic_of
+from threadkeep.language.requests.scope import Scope, scope_of
+from threadkeep.language.requests.subjects import named_day_words, names_document
 from threadkeep.language.words import content_words, fold, is_han, stems, words
 from threadkeep.memory.recall.index import Index
 
@@ -42,6 +44,8 @@ class Question:
     asks: bool = False
     wants_time: bool = False
     wants_name: bool = False
+    scope: Scope = field(default_factory=Scope)
+    documents: tuple[int, ...] = ()  # the threads of those that it names
     vector: NDArray[np.int8] | None = None
 
 
@@ -57,9 +61,10 @@ def read_question(index: Index, text: str, earlier: str = "") -> Question:
     bare = _WORD.sub(lambda word: "" if fold(word[0]).partition(" ")[0] in named else word[0], topic)
     if not content_words(bare, language):
         bare = topic
-    days = tuple(spans_mentioned(text, date.today()))
+    days = tuple(spans_mentioned(text, _today(index)))
     days_of_month = {str(span.first.day) for span in days if span.first == span.last}  # "3 May" is not about threes
-    terms = {stem: term for stem, term in _terms(bare, language, 1.0).items() if term.word not in days_of_month}
+    only_dating = days_of_month | (named_day_words(text, language) if days else set())  # each day has its "yesterday"
+    terms = {stem: term for stem, term in _terms(bare, language, 1.0).items() if term.word not in only_dating}
     terms = _terms(earlier, language, _EARLIER_WEIGHT if terms else 1.0, followed=True) | terms
     chosen = sorted(terms.values(), key=lambda term: (-term.weight, -len(term.word)))[:MOST_TERMS]
     return Question(
@@ -73,7 +78,14 @@ def read_question(index: Index, text: str, earlier: str = "") -> Question:
         asks=bool(earlier) or is_question(text),
         wants_time=asks_when(text),
         wants_name=asks_for_name(text),
+        scope=scope_of(text),
+        documents=tuple(thread for thread, name in index.documents.items() if names_document(text, name)),
     )
+
+
+def _today(index: Index) -> date:
+    """Where the user last wrote from."""
+    return date.today() if index.zone is None else datetime.now(timezone(timedelta(seconds=index.zone))).date()
 
 
 def _terms(text: str, language: str | None, weight: float, followed: bool = False) -> dict[str, Term]:

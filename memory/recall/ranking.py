@@ -7,11 +7,14 @@ from numpy.typing import NDArray
 
 from threadkeep.memory.recall import stages
 from threadkeep.memory.recall.evidence import Evidence, Scores
-from threadkeep.memory.recall.index import Rows
+from threadkeep.memory.recall.index import Index, Rows
 from threadkeep.memory.recall.stages import Stage
+from threadkeep.storage.messages import Trait
 
 SEEDS = 100
 NEAR = 2  # messages
+_REPEAT = 5.0
+_SECOND_HAND = np.float32(1.0)
 
 
 def rank(
@@ -20,15 +23,33 @@ def rank(
     """The candidates among the allowed rows, best first, and of two equals the newer."""
     rows = _candidates(evidence, allowed, max(k, SEEDS), [stage for stage in pipeline if stage in stages.QUICK])
     scores = _sum(pipeline, evidence, rows)
-    order = np.lexsort((rows, evidence.index.moment.values[rows], scores))[::-1]
-    return rows[order], scores[order]
+    rows, scores = _best_first(evidence.index, rows, scores)
+    return _best_first(evidence.index, rows, scores - _REPEAT * _repeats(evidence.index, rows))
+
+
+def _best_first(index: Index, rows: Rows, scores: Scores) -> tuple[Rows, Scores]:
+    order = np.lexsort((rows, index.moment.values[rows], scores))[::-1]
+    return rows[order], scores[order].astype(np.float32)
+
+
+def _repeats(index: Index, rows: Rows) -> NDArray[np.bool_]:
+    """A question that was asked again, and the replies to it, must not crowd out what answers it."""
+    before = index.before.values[rows]
+    is_reply = index.is_from("assistant", rows) & index.has(Trait.ONLY_ASKS, before)
+    repeats = np.zeros(len(rows), np.bool_)
+    for kind, asked in ((index.has(Trait.ONLY_ASKS, rows), rows), (is_reply, before)):
+        places = np.flatnonzero(kind)
+        repeats[np.delete(places, np.unique(index.wording.values[asked[places]], return_index=True)[1])] = True
+    return repeats
 
 
 def _candidates(evidence: Evidence, allowed: NDArray[np.bool_], seeds: int, quick: Sequence[Stage]) -> Rows:
     rows = np.flatnonzero(allowed)
     if len(rows) <= 5 * seeds:
         return rows
-    best = rows[np.argpartition(-_sum(quick, evidence, rows), seeds)[:seeds]]
+    # Questions and replies are held back here too, or hundreds of them would take every place.
+    second_hand = evidence.index.has(Trait.ONLY_ASKS, rows) | evidence.index.is_from("assistant", rows)
+    best = rows[np.argpartition(_SECOND_HAND * second_hand - _sum(quick, evidence, rows), seeds)[:seeds]]
     near = np.unique(evidence.index.around(best, NEAR))
     return near[allowed[near]]
 

@@ -12,7 +12,7 @@ from threadkeep.memory.recall.cache import IndexCache, catch_up
 from threadkeep.memory.recall.filters import Filters
 from threadkeep.memory.recall.search import Match, Result, search
 from threadkeep.models.embedding.embedder import Embedder
-from threadkeep.records import Hit
+from threadkeep.records import Hit, Message
 from threadkeep.storage import messages, users
 from threadkeep.storage.database import Database
 from threadkeep.storage.users import User
@@ -66,6 +66,16 @@ class Recaller:
             found = messages.by_seq(session, user.id, (match.key for match in result.matches))
         hits = [(Hit(**vars(found[m.key]), score=m.score), m) for m in result.matches if m.key in found]
         return Recalled(result, hits[:k])
+
+    def with_trait(self, user: User, trait: messages.Trait, most: int) -> list[Message]:
+        """The last `most` that were stored."""
+        with self.indexes.holding(user.id) as cached:
+            index = catch_up(cached, self.database, user)
+            keys = index.key.values[index.has(trait)][-most:].tolist()
+        if not keys:
+            return []
+        with self.database.read() as session:
+            return list(messages.by_seq(session, user.id, keys).values())
 
     def embed(
         self, user: User, most: int | None, unneeded: Collection[str] = (), progress: embedding.Progress | None = None

@@ -16,6 +16,7 @@ from threadkeep.memory.recall.index import Index, Rows
 from threadkeep.memory.recall.question import Question, read_question
 from threadkeep.memory.recall.ranking import NEAR, rank
 from threadkeep.models.embedding.embedder import Embedder
+from threadkeep.storage.messages import Trait
 
 _LEAST_SIMILARITY = 0.15
 _LEAST_KEYWORD_SIMILARITY = 0.22  # a word or two are a little near to anything
@@ -27,6 +28,8 @@ class Match:
     score: float
     similarity: float  # 0 is as near as an unrelated sentence, 1 is the same meaning
     strengths: tuple[float, ...]  # how well it has each of the question's terms
+    coverage: float = 0.0  # the share of those terms that it has, the rare ones weighing most
+    is_wish: bool = False  # it is an instruction or a preference
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,15 @@ def search(
         np.arange(len(rows)) if condition or not related_only else np.flatnonzero(_related(evidence, rows, similarity))
     )
     kept = kept[:k]
-    strengths = [evidence.strengths(term)[rows[kept]].tolist() for term in range(len(question.terms))]
-    found = zip(index.key.values[rows[kept]].tolist(), scores[kept].tolist(), similarity[kept].tolist(), strict=True)
-    matches = [Match(*match, tuple(term[place] for term in strengths)) for place, match in enumerate(found)]
+    rows = rows[kept]
+    strengths = np.array([evidence.strengths(term)[rows] for term in range(len(question.terms))], np.float32)
+    strengths = strengths.reshape(len(question.terms), len(rows)).T
+    columns = index.key.values[rows], scores[kept], similarity[kept], strengths, strengths @ evidence.shares
+    wishes = index.has(Trait.INSTRUCTS | Trait.PREFERS, rows)
+    matches = [
+        Match(key, score, near, tuple(of_terms), coverage, is_wish)
+        for key, score, near, of_terms, coverage, is_wish in zip(*(c.tolist() for c in (*columns, wishes)), strict=True)
+    ]
     return Result(question, matches, strict=condition is not None)
 
 
@@ -72,7 +81,8 @@ def _related(evidence: Evidence, rows: Rows, similarity: Scores) -> Mask:
     on_the_day = stages.dates(evidence, rows) > 1
     only_a_name = {term.word for term in evidence.question.terms} <= set(evidence.question.names)
     by_them = (stages.speaker(evidence, rows) > 0) & only_a_name
-    return near_a_word | on_the_day | by_them | (similarity >= least)
+    wished = stages.wishes(evidence, rows) > 0
+    return (wished & (similarity >= least / 2)) | near_a_word | on_the_day | by_them | (similarity >= least)
 
 
 def _similarity(evidence: Evidence, embedder: Embedder | None, rows: Rows) -> Scores:

@@ -6,7 +6,6 @@ docs/recall.md has what each adds, and how the weights were chosen.
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from threadkeep.language.dates import Span
 from threadkeep.memory.recall.evidence import Evidence, Scores, commonness
@@ -24,56 +23,120 @@ _AMPLE_LENGTH = 50
 _DAYS_TOLD_AFTER, _DAYS_TOLD_BEFORE = 7, 2
 _YEAR = 365.2425
 
+_FRAGMENT = 8  # distinct words; so short a message may need those around it
+_MOST_WISHES = 3  # of each kind
+
 # The weights. A message with the one word that a question asks for scores _WORDS.
 _WORDS = 3.5
-_NEIGHBOURS_WORDS = 3.0
-_MEANING = 0.5
-_EPISODE = 0.3
+_KEYWORDS = 10.0
+_FULLEST = 1.5
+_MEANING = 0.6
+_NEIGHBOURS_WORDS = 2.5
+_ANSWERING = 0.15
+_EPISODE = 0.2
+_FOLLOWED = 5.0
 _SPEAKER = 2.5
 _DATE = 2.5
 _DATE_TOLD = 2.0
+_ON_THE_DAY = 2.0
 _RIGHT_KIND = 1.5
 _LENGTH = 0.7
 _ASKING = 0.7
 _OPENING = 1.0
-_ANSWERING = 0.15
 _PERSONAL = 0.5
 _COMMON = 0.2
-_KEYWORDS = 10.0
-_FULLEST = 1.5
-_FOLLOWED = 5.0
+_USUAL_SUBSTANCE = 2.5
+# Where a text stands alone: its meaning counts for more, and what is around it and its manner for less.
+_MEANING_ALONE = 0.4
+_SURROUNDINGS_ALONE = 0.2
+_MANNER_ALONE = 0.2
+_REPLY = 3.0
+_REPLY_WORDS = 0.5
+_REPLY_MEANING = 0.1
+_BARE_QUESTION = 4.0
+_WISH = 6.0
+_HEADING = 2.0
+_PASSAGE_WORDS = 3.0
+_ONLY_POINTS = 6.0
+_NAMED_DOCUMENT = 6.0
 
 
 def words(evidence: Evidence, rows: Rows) -> Scores:
     """The question's words, the rare ones weighing most. Who types bare keywords wants just those."""
     scores = evidence.words[rows]
     if not evidence.question.asks:
-        return _KEYWORDS * scores
-    stands_out = (scores >= evidence.fullest) & ~_has(evidence, rows, Trait.ASKS)
-    return _WORDS * scores + np.float32(_FULLEST) * stands_out
+        return _KEYWORDS * scores * evidence.focus(rows)
+    stands_out = (scores >= evidence.fullest) & ~evidence.index.has(Trait.ASKS, rows)
+    stands_out &= ~evidence.index.is_from("assistant", rows)
+    return _WORDS * scores * evidence.focus(rows) + np.float32(_FULLEST) * stands_out
 
 
 def meaning(evidence: Evidence, rows: Rows) -> Scores:
-    return _MEANING * evidence.meaning[rows]
+    weights = _MEANING + _MEANING_ALONE * evidence.index.alone.values[rows].astype(np.float32)
+    return weights * evidence.meaning[rows]
 
 
 def _own(evidence: Evidence, rows: Rows) -> Scores:
-    return _WORDS * evidence.words[rows] + meaning(evidence, rows)
+    return _WORDS * evidence.words[rows] * evidence.focus(rows) + _MEANING * evidence.meaning[rows]
+
+
+def _unless_alone(evidence: Evidence, rows: Rows, share: float) -> Scores:
+    return np.where(evidence.index.alone.values[rows], np.float32(share), np.float32(1))
 
 
 def neighbours(evidence: Evidence, rows: Rows) -> Scores:
     """A message shares in the words and the meaning of those around it, most of all of a question that it answers."""
     index = evidence.index
     around = index.around(rows, REACH)
+    shares = _WORD_SHARES * evidence.focus(around)
     scores = _MEANING_SHARES @ evidence.meaning[around[REACH - 3 : REACH + 3]]
     for term in np.flatnonzero(evidence.weights).tolist():
-        strengths = evidence.strengths(term)[around]
-        scores += (
-            _NEIGHBOURS_WORDS * evidence.weights[term] * ((_WORD_SHARES * strengths).max(axis=0) - strengths[REACH])
-        )
+        shared = shares * evidence.strengths(term)[around]
+        scores += _NEIGHBOURS_WORDS * evidence.weights[term] * (shared.max(axis=0) - shared[REACH])
     before = around[REACH - 1]
-    answers = _has(evidence, before, Trait.ASKS) & (index.speaker.values[before] != index.speaker.values[rows])
-    return np.asarray(scores + _ANSWERING * answers * _own(evidence, before), np.float32)
+    answers = evidence.index.has(Trait.ASKS, before) & (index.speaker.values[before] != index.speaker.values[rows])
+    scores += _ANSWERING * answers * _own(evidence, before)
+    is_short_answer = answers & (index.length.values[rows] <= _FRAGMENT) & index.is_from("user", rows)
+    return np.asarray(np.where(is_short_answer, 1, _unless_alone(evidence, rows, _SURROUNDINGS_ALONE)) * scores, np.float32)
+
+
+def exchange(evidence: Evidence, rows: Rows) -> Scores:
+    """With an assistant, the user's own words come first, and share in the score of the reply that they got."""
+    index = evidence.index
+    after = index.after.values[rows]
+    replied = index.is_from("user", rows) & index.is_from("assistant", after)
+    of_reply = _REPLY_WORDS * evidence.words[after] * evidence.focus(after) + _REPLY_MEANING * evidence.meaning[after]
+    scores = replied * of_reply
+    # A question tells nothing, however well it matches.
+    scores -= _BARE_QUESTION * (index.has(Trait.ONLY_ASKS, rows) & index.alone.values[rows] & evidence.question.asks)
+    if not evidence.question.scope.reply:
+        scores -= _REPLY * (index.is_from("assistant", rows) | index.is_from("tool", rows))
+    return np.asarray(scores, np.float32)
+
+
+def wishes(evidence: Evidence, rows: Rows) -> Scores:
+    """The nearest standing instructions and preferences bear on a request, though it never names them."""
+    scores = np.zeros(len(rows), np.float32)
+    if evidence.question.scope.advice:
+        for trait in (Trait.INSTRUCTS, Trait.PREFERS):
+            places = np.flatnonzero(evidence.index.has(trait, rows) & evidence.index.alone.values[rows])
+            scores[places[np.argsort(-_own(evidence, rows[places]))[:_MOST_WISHES]]] = _WISH
+    return scores
+
+
+def passages(evidence: Evidence, rows: Rows) -> Scores:
+    """A passage counts for more under a heading that the question matches, and in a document that it names."""
+    index = evidence.index
+    if not index.documents:
+        return np.zeros(len(rows), np.float32)
+    weight, count = np.zeros((2, len(rows)), np.float32)
+    for term, of_term in zip(evidence.question.terms, evidence.weights, strict=True):
+        in_heading = np.isin(rows, evidence.match(index.headings, term.word)[0])
+        weight, count = weight + of_term * in_heading, count + in_heading
+    scores = _HEADING * weight * np.sqrt((count / index.heading_length.values[rows].clip(1)).clip(max=1))
+    scores += _PASSAGE_WORDS * index.is_from("document", rows) * evidence.words[rows] * evidence.focus(rows)
+    scores += _NAMED_DOCUMENT * np.isin(index.thread.values[rows], evidence.question.documents)
+    return np.asarray(scores - _ONLY_POINTS * index.has(Trait.ONLY_POINTS, rows), np.float32)
 
 
 def episode(evidence: Evidence, rows: Rows) -> Scores:
@@ -86,7 +149,8 @@ def episode(evidence: Evidence, rows: Rows) -> Scores:
         found for (found, _), term in zip(evidence.matches, evidence.question.terms, strict=True) if term.followed
     ]
     on_subject = sum(np.isin(episodes, of_all[found]) for found in followed) / max(len(followed), 1)
-    return (_EPISODE * best + _FOLLOWED * on_subject)[of_row].astype(np.float32)
+    shared = _EPISODE * best[of_row] * _unless_alone(evidence, rows, _SURROUNDINGS_ALONE)
+    return np.asarray(shared + _FOLLOWED * (on_subject + np.zeros_like(best))[of_row], np.float32)
 
 
 def speaker(evidence: Evidence, rows: Rows) -> Scores:
@@ -108,7 +172,8 @@ def dates(evidence: Evidence, rows: Rows) -> Scores:
     for first, last in _ranges(evidence.question.days, day):
         written = np.exp(-np.maximum((day - last) / _DAYS_TOLD_AFTER, (first - day) / _DAYS_TOLD_BEFORE).clip(0, 50))
         told = (told_first <= last) & (told_last >= first) & (told_last - told_first <= np.maximum(31, last - first))
-        scores = np.maximum(scores, _DATE * np.maximum(written, told) + _DATE_TOLD * told)
+        then = (first <= day) & (day <= last) & (told_first == 0) & (first == last)
+        scores = np.maximum(scores, _DATE * np.maximum(written, told) + _DATE_TOLD * told + _ON_THE_DAY * then)
     return scores
 
 
@@ -124,25 +189,25 @@ def kind_of_answer(evidence: Evidence, rows: Rows) -> Scores:
     """A question for a time wants a message that tells one; who, where and which want one that names something."""
     question = evidence.question
     tells_time = question.wants_time & (evidence.index.first_day.values[rows] > 0)
-    tells_name = question.wants_name & _has(evidence, rows, Trait.NAMES_SOMETHING)
-    return (_RIGHT_KIND * tells_time + _RIGHT_KIND * tells_name).astype(np.float32)
+    tells_name = question.wants_name & evidence.index.has(Trait.NAMES_SOMETHING, rows)
+    scores = _RIGHT_KIND * tells_time + _RIGHT_KIND * tells_name
+    return np.asarray(scores * _unless_alone(evidence, rows, _MANNER_ALONE), np.float32)
 
 
 def substance(evidence: Evidence, rows: Rows) -> Scores:
     """News is in long, personal and opening messages, more than in small talk or questions."""
     index = evidence.index
     scores = _LENGTH * np.log1p(index.length.values[rows].clip(max=_AMPLE_LENGTH), dtype=np.float32)
-    scores += _OPENING * ((index.episode.values[rows] == rows) & (index.after.values[rows] > 0))
-    scores += _PERSONAL * _has(evidence, rows, Trait.ABOUT_WRITER) + _PERSONAL * _has(
-        evidence, rows, Trait.NAMES_SOMETHING
-    )
-    scores -= _ASKING * _has(evidence, rows, Trait.ASKS) + _COMMON * commonness(index, rows)
-    return np.asarray(scores, np.float32)
+    opens = (index.episode.values[rows] == rows) & (index.after.values[rows] > 0)
+    scores += _OPENING * (opens & ~index.has(Trait.ONLY_ASKS, rows) & ~index.is_from("document", rows))
+    scores += _PERSONAL * index.has(Trait.ABOUT_WRITER, rows) + _PERSONAL * index.has(Trait.NAMES_SOMETHING, rows)
+    scores -= _ASKING * evidence.index.has(Trait.ASKS, rows) + _COMMON * commonness(index, rows)
+    return np.asarray((scores - _USUAL_SUBSTANCE) * _unless_alone(evidence, rows, _MANNER_ALONE) + _USUAL_SUBSTANCE, np.float32)
 
 
-def _has(evidence: Evidence, rows: Rows, trait: Trait) -> NDArray[np.bool_]:
-    return evidence.index.traits.values[rows] & trait.value > 0
-
-
-QUICK: tuple[Stage, ...] = words, meaning, speaker, dates  # cheap enough for every row: they choose the candidates
-ALL: tuple[Stage, ...] = words, meaning, neighbours, episode, speaker, dates, kind_of_answer, substance
+# Cheap enough for every row: they choose the candidates.
+QUICK: tuple[Stage, ...] = words, meaning, speaker, dates, wishes, passages
+ALL: tuple[Stage, ...] = (
+    *(words, meaning, neighbours, episode, speaker, dates, kind_of_answer, substance),
+    *(exchange, wishes, passages),
+)

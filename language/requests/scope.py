@@ -1,0 +1,39 @@
+"""How much of the past a message calls for, and which part."""
+
+from dataclasses import dataclass
+
+from threadkeep.language.catalog import languages
+from threadkeep.language.detect import detect_language
+from threadkeep.language.phrases import phrases
+from threadkeep.language.spelling import plain, tidy
+
+_LOOKED_AT = 1_000  # characters
+
+
+@dataclass(frozen=True)
+class Scope:
+    small_talk: bool = False
+    personal: bool = False  # it speaks of the user or of a shared past
+    last_thread: bool = False  # "where were we?"
+    count: bool = False  # it needs every instance
+    overview: bool = False  # a summary, or an order of events
+    reply: bool = False  # it asks what the assistant said
+    advice: bool = False  # it asks for something new, which preferences bear on
+
+
+def scope_of(text: str) -> Scope:
+    simple, spoken = plain(tidy(text[:_LOOKED_AT])), detect_language(text)
+    codes = [spoken] if spoken else list(languages())
+
+    def has(entry: str, within: str = simple) -> bool:
+        return any(phrases(code, "scope", entry).within(within) for code in codes)
+
+    return Scope(
+        small_talk=any(phrases(code, "scope", "small_talk").skip(simple) == len(simple) for code in languages()),
+        personal=has("personal", " ".join(phrases(codes[0], "scope", "impersonal").split(simple, simple))),
+        last_thread=has("last_thread"),
+        count=has("count"),
+        overview=has("overview"),
+        reply=has("reply"),
+        advice=has("advice") and not (has("reply") or has("overview") or has("past")),
+    )

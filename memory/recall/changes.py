@@ -1,0 +1,70 @@
+"""Which of the recalled messages were overtaken or said again later."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from threadkeep.language.catalog import DEFAULT_LANGUAGE
+from threadkeep.language.detect import detect_language
+from threadkeep.language.requests.wishes import corrects
+from threadkeep.language.words import content_words, stems, words
+from threadkeep.memory.facts.knowledge import Knowledge
+from threadkeep.records import Message
+
+CHANGED = "changed later"
+MAYBE_CHANGED = "a later entry may correct this"
+WITHDRAWN = "withdrawn later"
+
+_OPENING = 300  # characters
+_SAME_SUBJECT = 0.5
+_SAME_WORDS = 0.9
+_BARE_CORRECTION = 4  # words with a meaning
+
+
+def marks(said: Sequence[Message], known: Knowledge) -> dict[str, str]:
+    """A mark for each message ID whose fact has ended, or whose subject a later correction takes up."""
+    own = sorted((message for message in said if message.role == "user"), key=lambda message: (message.at, message.seq))
+    found = {}
+    for number, later in enumerate(own):
+        if _read(later.text[:_OPENING])[1]:
+            found |= {earlier.id: MAYBE_CHANGED for earlier in own[:number] if _takes_up(later, earlier)}
+    ids = {message.id for message in own}
+    return found | {source: CHANGED for fact in known.ever if fact.until for source in fact.sources if source in ids}
+
+
+def without_repeats(said: Sequence[Message], each_day: bool = False) -> list[Message]:
+    """Of near-duplicates, the first. With `each_day`, the same words on another day are another event."""
+    kept: list[tuple[Message, frozenset[str]]] = []
+    for message in said:
+        wording = frozenset(words(message.text[:2_000]))
+        if not any(
+            _same(wording, other)
+            and (message.speaker, message.document) == (seen.speaker, seen.document)
+            and not (each_day and message.at.date() != seen.at.date())
+            for seen, other in kept
+        ):
+            kept.append((message, wording))
+    return [message for message, _ in kept]
+
+
+def _same(wording: frozenset[str], other: frozenset[str]) -> bool:
+    """In a short text one word is a new fact, and in any text one number."""
+    if len(wording & other) < _SAME_WORDS * max(len(wording), len(other)):
+        return False
+    differing = " ".join(wording ^ other)
+    return not any(map(str.isdigit, differing)) and (len(wording) > 40 or not content_words(differing, None))
+
+
+def _takes_up(later: Message, earlier: Message) -> bool:
+    if later.speaker != earlier.speaker or later.text == earlier.text:
+        return False
+    new, old = _read(later.text[:_OPENING])[0], _read(earlier.text[:_OPENING])[0]
+    if len(new) <= _BARE_CORRECTION and later.thread == earlier.thread and 0 < later.seq - earlier.seq <= 2:
+        return True  # "Sorry, I meant 4417."
+    return len(new & old) >= max(min(2, len(old) - 1), 1, _SAME_SUBJECT * min(len(new), len(old)))
+
+
+@lru_cache(maxsize=1_024)
+def _read(text: str) -> tuple[frozenset[str], bool]:
+    """Its stems, and whether it corrects something."""
+    language = detect_language(text) or DEFAULT_LANGUAGE
+    return frozenset(stems(content_words(text, language), language)), corrects(text)

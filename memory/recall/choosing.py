@@ -1,0 +1,41 @@
+"""Which hits deserve a place in a context. The budget is a ceiling, not a target."""
+
+from collections.abc import Sequence
+
+from threadkeep.language.requests.questions import is_bare_question
+from threadkeep.language.requests.scope import Scope
+from threadkeep.memory.recall.search import Match
+from threadkeep.records import Hit
+
+_CLOSE = 0.3  # in similarity
+_MOST_WORDS = 0.6  # of the question's
+_SCORE_GAP = 9.0  # below the best hit
+
+
+def worth_quoting(pairs: Sequence[tuple[Hit, Match]], text: str, scope: Scope, is_personal: bool) -> list[Hit]:
+    """`pairs` are best first, and may come from several indexes."""
+    asked = text.strip().casefold()
+    pairs = [pair for pair in pairs if pair[0].role != "system" and pair[0].text.strip().casefold() != asked]
+    if not (scope.reply or scope.overview):
+        telling = [pair for pair in pairs if not _only_asks(pair[0])]
+        asking = [pair for pair in pairs if _only_asks(pair[0])]
+        pairs = sorted([*telling, *asking[:3]], key=lambda pair: -pair[0].score)
+    if not is_personal:  # a general question is near to something in any large archive
+        pairs = [pair for pair in pairs if _is_close(*pair) or (scope.advice and pair[1].is_wish)]
+    if scope.count or scope.overview:
+        return [hit for hit, _ in pairs]
+    best = max((hit.score for hit, match in pairs if not match.is_wish), default=0)
+    return [hit for hit, match in pairs if hit.score >= best - _SCORE_GAP or _has_most_words(match)]
+
+
+def _only_asks(hit: Hit) -> bool:
+    return hit.role == "user" and not hit.speaker and is_bare_question(hit.text)
+
+
+def _is_close(hit: Hit, match: Match) -> bool:
+    by_chance = hit.role == "assistant" and len(hit.text) > 1_000 and match.similarity != 0  # it has every word
+    return match.similarity >= _CLOSE or (_has_most_words(match) and not by_chance)
+
+
+def _has_most_words(match: Match) -> bool:
+    return match.coverage >= _MOST_WORDS

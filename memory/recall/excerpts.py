@@ -1,0 +1,87 @@
+"""Which parts of a long message to quote."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+
+from threadkeep.language.catalog import DEFAULT_LANGUAGE
+from threadkeep.language.detect import detect_language
+from threadkeep.language.sentences import sentence_places
+from threadkeep.language.spelling import plain
+from threadkeep.language.words import content_words, is_han, stems
+from threadkeep.models.tokens import clip_to_tokens, estimate_tokens
+from threadkeep.records import Excerpt, Message
+
+Place = tuple[int, int]
+
+_LOOKED_AT = 100_000  # characters
+_PIECE = 160  # characters
+_MOST_TERMS = 48
+_OPENING = 1.0  # people say first what a message is about
+_NEXT_PIECE = 0.4  # of a piece's worth goes to the one after it, so that an excerpt reads on
+
+
+def excerpt(message: Message, question: str, tokens: int) -> Excerpt:
+    """The pieces with most of the question's words, in about `tokens`."""
+    text = message.text[:_LOOKED_AT]
+    if len(text) <= 6 * tokens and estimate_tokens(text) <= tokens * 1.2:  # a cut would save next to nothing
+        return Excerpt.of(message, [(0, len(text))])
+    pieces = list(_pieces(text))
+    worth = _worth(text, pieces, question, _OPENING if message.role == "user" else _OPENING / 10)
+    chosen: list[Place] = []
+    for number in sorted(range(len(pieces)), key=lambda number: -worth[number]):
+        start, end = pieces[number]
+        cost = estimate_tokens(text[start:end])
+        if cost > tokens:
+            if not chosen or tokens >= cost / 2:
+                part = clip_to_tokens(text[start:end], tokens)
+                chosen.append((start, start + len(part.rpartition(" ")[0] or part)))
+            break
+        chosen.append((start, end))
+        tokens -= cost
+    return Excerpt.of(message, _joined(text, sorted(chosen)) or [(0, 0)])
+
+
+def _pieces(text: str) -> Iterator[Place]:
+    """Sentences, the long ones cut at a comma or a space."""
+    for start, end in sentence_places(text):
+        while end - start > _PIECE:
+            middle, limit = start + _PIECE // 2, start + _PIECE
+            cut = text.rfind(", ", middle, limit) + 1 or text.rfind(" ", middle, limit) + 1 or limit
+            yield start, cut
+            start = cut
+        yield start, end
+
+
+def _worth(text: str, pieces: list[Place], question: str, opening: float) -> list[float]:
+    starts = [start for start, _ in pieces]
+    found = {(bisect_right(starts, word.start()) - 1, word[0]) for word in _wanted(question).finditer(plain(text))}
+    spread = Counter(word for _, word in found)
+    worth = [0.0] * len(pieces)
+    for number, word in sorted(found):
+        worth[number] += spread[word] ** -0.5
+    for number in range(len(pieces)):
+        worth[number] += _NEXT_PIECE * worth[number - 1] if number else opening * (1 + max(worth))
+    return worth
+
+
+@lru_cache(maxsize=16)
+def _wanted(question: str) -> re.Pattern[str]:
+    """Finds the question's words by their stems, which is far quicker than stemming the text."""
+    language = detect_language(question) or DEFAULT_LANGUAGE
+    found = list(dict.fromkeys(stems(content_words(question[:2_000], language), language)))[:_MOST_TERMS]
+    chinese = [stem for stem in found if is_han(stem)]
+    others = [re.escape(stem.removesuffix("i") if len(stem) > 4 else stem) for stem in found if stem not in chinese]
+    return re.compile("|".join([*sorted(chinese, key=len, reverse=True), rf"\b(?:{'|'.join(others) or '(?!)'})"]))
+
+
+def _joined(text: str, places: list[Place]) -> list[Place]:
+    joined: list[Place] = []
+    for start, end in places:
+        if joined and not text[joined[-1][1] : start].strip():
+            joined[-1] = joined[-1][0], end
+        else:
+            joined.append((start, end))
+    return joined

@@ -1,0 +1,54 @@
+"""A part of a context: dated excerpts under a heading, inside a budget."""
+
+from threadkeep.memory.prompt_text import quoted, section, source_of
+from threadkeep.memory.recall.excerpts import excerpt
+from threadkeep.models.tokens import estimate_tokens
+from threadkeep.records import Excerpt, Message
+
+LEAST_EXCERPT_TOKENS = 30
+_LINE_MARKS = 3  # tokens
+
+
+class Section:
+    """Takes excerpts in the order of their worth, and writes them in the order of time."""
+
+    def __init__(self, heading: str, tokens: int) -> None:
+        self._heading = heading
+        self._excerpts: list[Excerpt] = []
+        self._lines: dict[int, str] = {}  # by the excerpt's identity, as two users may share a message ID
+        self.left = tokens - estimate_tokens(heading) - _LINE_MARKS
+
+    def add(self, found: Excerpt, mark: str = "") -> bool:
+        """Returns False, and adds nothing, if it does not fit."""
+        line = _label(found, mark) + quoted(found.shown)
+        cost = estimate_tokens(line) + _LINE_MARKS
+        if cost > self.left or not found.shown.strip("… "):
+            return False
+        self._excerpts.append(found)
+        self._lines[id(found)] = line
+        self.left -= cost
+        return True
+
+    def add_part(self, message: Message, question: str, tokens: int, mark: str = "") -> bool:
+        """Add what bears on the question, in `tokens` or in what is left."""
+        if self.add(excerpt(message, question, tokens), mark):
+            return True
+        room = (self.left - estimate_tokens(_label(message, mark)) - 2 * _LINE_MARKS) * 3 // 4
+        return room >= LEAST_EXCERPT_TOKENS and self.add(excerpt(message, question, room), mark)
+
+    @property
+    def sources(self) -> list[Excerpt]:
+        """Within a thread the position gives the order, whatever the clocks said."""
+        by_time = sorted(self._excerpts, key=lambda found: (found.at, found.seq))
+        of_thread: dict[str, list[Excerpt]] = {}
+        for found in sorted(by_time, key=lambda found: (found.position, found.seq), reverse=True):
+            of_thread.setdefault(found.thread, []).append(found)
+        return [of_thread[found.thread].pop() for found in by_time]
+
+    @property
+    def text(self) -> str:
+        return section(self._heading, (self._lines[id(found)] for found in self.sources))
+
+
+def _label(message: Message, mark: str) -> str:
+    return f"{message.at:%Y-%m-%d}, {source_of(message)}{f' ({mark})' if mark else ''}: "

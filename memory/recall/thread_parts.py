@@ -1,0 +1,53 @@
+"""What a context takes from a thread by its place there, whatever the question's words."""
+
+from collections.abc import Collection, Sequence
+
+from threadkeep.language.requests.scope import scope_of
+from threadkeep.language.requests.wishes import sets_constraint
+from threadkeep.memory.archive import Archive
+from threadkeep.records import Message
+from threadkeep.storage import messages, threads
+from threadkeep.storage.users import User
+
+_OPENING, _END = 12, 120  # messages that are looked at
+_RECENT = 3
+
+
+def outline(archive: Archive, user: User, thread: str, in_view: Collection[str] = ()) -> list[Message]:
+    """The messages that carry a thread's task, the most needed first.
+
+    They are the opening request, the end if the model lacks it, the conditions that were set, then the other requests.
+    """
+    with archive.database.read() as session:
+        found = threads.find(session, user.id, thread)
+        if found is None:
+            return []
+        end = messages.dialogue(session, found.id, _END)
+        opening = messages.following(session, found.id, None, _OPENING) if len(end) == _END else []
+    said = [message for message in [*opening, *end] if _is_dialogue(message)]
+    asked = [message for message in said if message.role == "user"]
+    unseen = [message for message in asked if message.id not in in_view]
+    conditions = [message for message in reversed(unseen) if sets_constraint(message.text)]
+    ordered = [*asked[:1], *said[:-3:-1], *conditions, *unseen[: -_RECENT - 1 : -1], *_spread(unseen)]
+    return list({message.id: message for message in ordered if message.id not in in_view}.values())
+
+
+def last_thread(archive: Archive, user: User, but: str | None) -> str | None:
+    """The latest conversation, other than `but`, that was more than a question about an earlier one."""
+    with archive.database.read() as session:
+        others = [thread for thread in threads.conversations(session, user.id) if thread.id != but]
+    return next((thread.id for thread in others if thread.messages > 2 or not _looks_back(thread.title)), None)
+
+
+def _looks_back(text: str) -> bool:
+    scope = scope_of(text)
+    return scope.last_thread or scope.small_talk
+
+
+def _is_dialogue(message: Message) -> bool:
+    return message.role in ("user", "assistant") and not message.removed and not message.details.get("stock")
+
+
+def _spread(said: Sequence[Message]) -> list[Message]:
+    """In an order of which any beginning covers the whole stretch: every eighth, then every fourth, and so on."""
+    return [said[place] for place in sorted(range(len(said)), key=lambda place: -(place & -place))]
