@@ -3,8 +3,11 @@
 import re
 from functools import lru_cache
 
-# Each match is one token. Short English words are one; long words, as German has them, are several.
-_TOKEN = re.compile(r" ?[A-Z]?[a-z]{1,4}| ?[A-Z]{1,2}|[0-9]{1,2}| {1,4}|.", re.DOTALL)
+# Each match is one token. A word of up to nine small letters is one; longer ones, as German has them, are several.
+_TOKEN = re.compile(
+    r" [a-z]{1,9}\b| ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|[0-9]{1,2}| ?\*\*| ?[-\"(`…]|[.?]\"|'[a-z]{1,2}\b|\\n| {1,4}|.",
+    re.DOTALL,
+)
 _CACHED_CHARS = 4_000
 _FIRST_WIDE = "\u2000"  # symbols, CJK and emoji: a tokenizer splits the rare ones into their bytes
 
@@ -33,4 +36,4 @@ def clip_to_tokens(text: str, most: int) -> str:
 
 
 def _weight(token: str) -> int:
-    return 1 if token < _FIRST_WIDE else 2 if token <= "\uffff" else 3
+    return 1 if token < _FIRST_WIDE or token == "…" else 2 if token <= "\uffff" else 3

@@ -16,9 +16,14 @@ class Scope:
     personal: bool = False  # it speaks of the user or of a shared past
     last_thread: bool = False  # "where were we?"
     count: bool = False  # it needs every instance
-    overview: bool = False  # a summary, or an order of events
+    summary: bool = False
+    order: bool = False  # it asks what came when
     reply: bool = False  # it asks what the assistant said
     advice: bool = False  # it asks for something new, which preferences bear on
+
+    @property
+    def overview(self) -> bool:
+        return self.summary or self.order
 
 
 def scope_of(text: str) -> Scope:
@@ -33,7 +38,8 @@ def scope_of(text: str) -> Scope:
         personal=has("personal", " ".join(phrases(codes[0], "scope", "impersonal").split(simple, simple))),
         last_thread=has("last_thread"),
         count=has("count"),
-        overview=has("overview"),
+        summary=has("summary"),
+        order=has("order"),
         reply=has("reply"),
-        advice=has("advice") and not (has("reply") or has("overview") or has("past")),
+        advice=has("advice") and not (has("reply") or has("summary") or has("order") or has("past")),
     )

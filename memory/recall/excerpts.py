@@ -20,7 +20,7 @@ _LOOKED_AT = 100_000  # characters
 _PIECE = 160  # characters
 _MOST_TERMS = 48
 _OPENING = 1.0  # people say first what a message is about
-_NEXT_PIECE = 0.4  # of a piece's worth goes to the one after it, so that an excerpt reads on
+_NEXT_PIECE = 0.6  # of a piece's worth goes to the one after it, so that an excerpt reads on
 
 
 def excerpt(message: Message, question: str, tokens: int) -> Excerpt:
@@ -49,9 +49,9 @@ def _pieces(text: str) -> Iterator[Place]:
     for start, end in sentence_places(text):
         while end - start > _PIECE:
             middle, limit = start + _PIECE // 2, start + _PIECE
-            cut = text.rfind(", ", middle, limit) + 1 or text.rfind(" ", middle, limit) + 1 or limit
+            cut = text.rfind(", ", middle, limit) + 1 or max(text.rfind(" ", middle, limit), 0) or limit
             yield start, cut
-            start = cut
+            start = cut + (text[cut] == " ")
         yield start, end
 
 

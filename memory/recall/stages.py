@@ -51,6 +51,7 @@ _MEANING_ALONE = 0.4
 _SURROUNDINGS_ALONE = 0.2
 _MANNER_ALONE = 0.2
 _REPLY = 3.0
+_REPLY_IN_SUMMARY = 0.5  # a summary is of what both sides said
 _REPLY_WORDS = 0.5
 _REPLY_MEANING = 0.1
 _BARE_QUESTION = 4.0
@@ -109,8 +110,9 @@ def exchange(evidence: Evidence, rows: Rows) -> Scores:
     scores = replied * of_reply
     # A question tells nothing, however well it matches.
     scores -= _BARE_QUESTION * (index.has(Trait.ONLY_ASKS, rows) & index.alone.values[rows] & evidence.question.asks)
-    if not evidence.question.scope.reply:
-        scores -= _REPLY * (index.is_from("assistant", rows) | index.is_from("tool", rows))
+    scope = evidence.question.scope
+    behind = 0 if scope.reply else _REPLY_IN_SUMMARY if scope.summary else _REPLY
+    scores -= behind * (index.is_from("assistant", rows) | index.is_from("tool", rows))
     return np.asarray(scores, np.float32)
 
 

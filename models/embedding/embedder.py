@@ -14,6 +14,8 @@ from threadkeep.settings import DEFAULT_EMBEDDER
 
 log = logging.getLogger("threadkeep")
 
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
 _MOST_CHARS = 4_000  # small encoders read only a text's beginning anyway
 _PROBE = "A sentence that tells one embedding model from another."
 _SAME_MODEL = 0.99
@@ -96,9 +98,10 @@ def unit_length(dimensions: int) -> float:
 
 def open_embedder(embeddings: Embeddings | str) -> Embedder | None:
     if isinstance(embeddings, str):
-        return None if embeddings.lower() == "none" else _named(embeddings)
+        name = MULTILINGUAL if embeddings.lower() == "multilingual" else embeddings
+        return None if name.lower() == "none" else _named(name)
     if not hasattr(embeddings, "embed_documents"):
-        raise InputError('embeddings must be a LangChain Embeddings, the name of an ONNX model, or "none".')
+        raise InputError('embeddings must be a LangChain Embeddings, the name of an ONNX model, "multilingual" or "none".')
     labels = (getattr(embeddings, attribute, None) for attribute in ("model_name", "model", "model_id"))
     return Embedder(next((label for label in labels if isinstance(label, str)), type(embeddings).__name__), embeddings)
 
@@ -111,4 +114,4 @@ def _named(name: str) -> Embedder:
 def _load(name: str) -> Embeddings:
     from threadkeep.models.embedding.onnx_encoder import OnnxEncoder
 
-    return OnnxEncoder(name)
+    return OnnxEncoder(name, convert=name == MULTILINGUAL)

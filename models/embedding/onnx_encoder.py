@@ -4,32 +4,39 @@ import json
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
-from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 WEIGHTS = "onnx/model_quantized.onnx"
 TOKENIZER = "tokenizer.json"
 MOST_TOKENS = 256
+_CONVERSION = 1  # raise it when bert_graph.py builds another graph
 _FEW = 64  # texts; fewer are background work, which leaves the other cores to the turn
 _MOST_THREADS = 8
 BATCH_TOKENS = 256  # larger batches are no faster on a CPU, and take more memory
 
 
 class OnnxEncoder:
-    """Mean-pooled vectors from a Hugging Face repository, or a folder, laid out as Xenova's are."""
+    """Mean-pooled vectors from a Hugging Face repository, or a folder, laid out as Xenova's are.
 
-    def __init__(self, model: str) -> None:
+    With `convert`, the repository has a BERT model in safetensors instead, of which an ONNX file is made once.
+    """
+
+    def __init__(self, model: str, convert: bool = False) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
         # So small a model gains little from threads within a batch, and much from batches side by side.
         options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(_file(model, WEIGHTS), options, ["CPUExecutionProvider"])
+        weights = _converted(model) if convert else _file(model, WEIGHTS)
+        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         self._inputs = [needed.name for needed in self._session.get_inputs()]
         self._tokenizer = _tokenizer(_file(model, TOKENIZER))
 
@@ -65,6 +72,26 @@ def _tokenizer(path: str) -> Any:
     described = json.loads(Path(path).read_bytes()) | {"padding": None, "truncation": truncation}
     tokenizer = Tokenizer.from_str(json.dumps(described))
     return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
+def _converted(model: str) -> str | bytes:
+    """The ONNX file's path in the Hugging Face assets cache, or its content if that cannot be written."""
+    weights = Path(_file(model, "model.safetensors"))
+    revision = blake2b(str(weights.resolve()).encode(), digest_size=8).hexdigest()
+    path = Path(constants.HF_ASSETS_CACHE, "threadkeep", f"{Path(model).name}-{revision}-{_CONVERSION}.onnx")
+    if path.is_file():
+        return str(path)
+    from threadkeep.models.embedding.bert_graph import build
+
+    content = build(str(weights), _file(model, "config.json"))
+    unfinished = path.with_suffix(f".{os.getpid()}.part")  # another process may be at it too
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished.write_bytes(content)
+        unfinished.replace(path)
+    with suppress(OSError):
+        unfinished.unlink(missing_ok=True)
+    return content
 
 
 def _file(model: str, name: str) -> str:
