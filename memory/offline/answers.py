@@ -1,20 +1,20 @@
 """Replies with no model: from facts, by quoting, or by saying plainly what is not known."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import groupby
 
 from threadkeep.details import Details
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, say
+from threadkeep.language.contents import only_points
+from threadkeep.language.dates import Span, spans_mentioned
 from threadkeep.language.detect import detect_language
 from threadkeep.language.facts.clauses import asserted_clauses, prose_sentences
 from threadkeep.language.facts.kin import is_about_another, kin_named, opens_with_kin, same_kin
 from threadkeep.language.facts.relations import describe, is_single
 from threadkeep.language.facts.statements import find_statements
 from threadkeep.language.facts.support import adds_to_earlier, has_first_person, speaks_of_self
-from threadkeep.language.kinds import reword
 from threadkeep.language.names import asks_for_name, names_something
 from threadkeep.language.requests.commands import asks_for_writing, is_greeting
 from threadkeep.language.requests.questions import FactQuestion, find_fact_questions, is_question, only_asks
@@ -31,9 +31,10 @@ from threadkeep.storage.users import User
 
 _CANDIDATES = 8
 _QUOTED_CHARS = 600
+_PASSAGE_CHARS, _SHARED_CHARS = 700, 450  # of one passage, and of each of two
 _MOST_FACTS = 30
 _MOST_QUOTED = 5
-_MOST_REWORDED = 30
+_AS_GOOD_A_PASSAGE = 1.0  # in score
 _AS_SIMILAR = 0.1
 _HEADING_MARKS = re.compile(r"^#{1,6} +", re.MULTILINE)
 _ALSO_ASKED = {"works_at": "works_as", "works_as": "works_at", "likes": "favorite_topic"}
@@ -57,7 +58,8 @@ def without_model(archive: Archive, recaller: Recaller, name: str, need: Need, l
         return Reply(say(language, "noted_facts", facts=_described(stated, language)))
     if user and is_question(text) and (found := archive.by_id(user, _best_for(need, recaller, user, known))):
         quoted = sorted(found.values(), key=lambda message: (message.at, message.seq))
-        return Reply("\n".join(_quotation(message, text, language) for message in quoted), {"quotes": list(found)})
+        lines = [_quotation(message, text, language, len(quoted) == 1) for message in quoted]
+        return Reply("\n".join(lines), {"quotes": list(found)})
     if is_greeting(text):
         return Reply(say(language, "hello"))
     if is_question(text):
@@ -70,7 +72,7 @@ def without_model(archive: Archive, recaller: Recaller, name: str, need: Need, l
 def _best_for(need: Need, recaller: Recaller, user: User, known: Knowledge) -> list[str]:
     count = _CANDIDATES + 2 * len(need.earlier)
     recalled = recaller.find(user, need.text, count, None, followed(need.text, need.earlier))
-    return best_answer(recalled, known, need.text, recaller.embedder, partial(recaller.find, user))
+    return best_answer(recalled, known, need.text, recaller.embedder)
 
 
 def _facts_answering(known: Knowledge, text: str) -> list[Fact]:
@@ -87,14 +89,8 @@ def facts_asked_for(known: Knowledge, asked: FactQuestion) -> list[Fact]:
     return [fact for who in subjects for fact in known.of(who) if asked.relation is None or fact.relation in wanted]
 
 
-def best_answer(
-    recalled: Recalled,
-    known: Knowledge,
-    question: str,
-    embedder: Embedder | None,
-    find: Callable[[str, int], Recalled] | None = None,
-) -> list[str]:
-    """The IDs of the messages to quote. `find` searches again, in other words than the question's."""
+def best_answer(recalled: Recalled, known: Knowledge, question: str, embedder: Embedder | None) -> list[str]:
+    """The IDs of the messages to quote."""
     if _facts_answering(known, question):
         return []
     asked = next(reversed(find_fact_questions(question)), None)
@@ -113,19 +109,26 @@ def best_answer(
     if asks_only_when(recalled.result.question):
         return _listed(hits)
     if hits and hits[0].document:
-        return _listed(hits[:1])
+        return _listed(_best_passages(hits))
+    hits = _of_the_days(hits, recalled.result.question.days) or hits
     hits = _with_fellows(_still_true(_as_good(hits, recalled), language), hits, known) if hits else []
-    if all(_outdated(hit, known) for hit in hits) and (reworded := reword(question, language)):
-        again = find(reworded.query(), _MOST_REWORDED) if find else recalled
-        fitting = [hit for hit, _ in again.hits if hit.role == "user" and reworded.fits(hit.text) and usable(hit)]
-        fitting = [hit for hit in fitting if _asserts(hit.text, language)]
-        hits = _with_fellows(_still_true(fitting, language), fitting, known) or hits
     return _listed(hits)
 
 
-def _outdated(hit: Hit, known: Knowledge) -> bool:
-    stated = [fact for fact in known.ever if hit.id in fact.sources]
-    return bool(stated) and all(fact.until for fact in stated)
+def _best_passages(hits: Sequence[Hit]) -> list[Hit]:
+    """The best, and the second beside it if it is nearly as good."""
+    return [hit for hit in hits[:2] if hit.document and hit.score >= hits[0].score - _AS_GOOD_A_PASSAGE]
+
+
+def _of_the_days(hits: Sequence[Hit], days: Sequence[Span]) -> list[Hit]:
+    """Those that tell of the days that were asked for, or that were written then and tell of no other."""
+
+    def fits(hit: Hit) -> bool:
+        written = hit.at.date()
+        told = [(span.first, span.last) for span in spans_mentioned(hit.text[:2_000], written)] or [(written, written)]
+        return any(first <= span.last and span.first <= last for first, last in told for span in days)
+
+    return list(filter(fits, hits)) if days else []
 
 
 def _listed(hits: Sequence[Hit]) -> list[str]:
@@ -182,15 +185,18 @@ def _may_state(message: Message, asked: FactQuestion | None, known: Knowledge) -
 
 def _quotable(message: Message, question: str) -> bool:
     if message.role in ("document", "summary"):
-        return True
+        return not only_points(message.text, message.place)
+    if message.role == "system":
+        return False
     request_to_us = message.details.get("command") and message.details.get("tool") != "echo"
     return not (request_to_us or message.text == question or only_asks(message.text) or asks_for_writing(message.text))
 
 
-def _quotation(message: Message, question: str, language: str) -> str:
-    text, date = best_excerpt(message.text, question, _QUOTED_CHARS), f"{message.at:%Y-%m-%d}"
+def _quotation(message: Message, question: str, language: str, alone: bool) -> str:
     if message.document:
-        return say(language, "document_says", document=source_of(message), text=_without_heading(text, message))
+        text = best_excerpt(_without_heading(message.text, message), question, _PASSAGE_CHARS if alone else _SHARED_CHARS)
+        return say(language, "document_says", document=source_of(message), text=text)
+    text, date = best_excerpt(message.text, question, _QUOTED_CHARS), f"{message.at:%Y-%m-%d}"
     if message.speaker and message.speaker not in ("user", "assistant"):
         return say(language, "someone_said", speaker=message.speaker, date=date, text=text)
     return say(language, "you_said" if message.role == "user" else "i_said", date=date, text=text)

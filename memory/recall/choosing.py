@@ -9,7 +9,7 @@ from threadkeep.records import Hit
 
 _CLOSE = 0.3  # in similarity
 _MOST_WORDS = 0.6  # of the question's
-_SCORE_GAP = 9.0  # below the best hit
+_SCORE_GAP = 9.0  # below the third hit
 
 
 def worth_quoting(pairs: Sequence[tuple[Hit, Match]], text: str, scope: Scope, is_personal: bool) -> list[Hit]:
@@ -24,7 +24,7 @@ def worth_quoting(pairs: Sequence[tuple[Hit, Match]], text: str, scope: Scope, i
         pairs = [pair for pair in pairs if _is_close(*pair) or (scope.advice and pair[1].is_wish)]
     if scope.count or scope.overview:
         return [hit for hit, _ in pairs]
-    best = max((hit.score for hit, match in pairs if not match.is_wish), default=0)
+    best = max((hit.score for hit, _ in pairs[2:]), default=0)  # one or two may stand far above the rest
     return [hit for hit, match in pairs if hit.score >= best - _SCORE_GAP or _has_most_words(match)]
 
 

@@ -24,7 +24,7 @@ _MOST_INSTRUCTIONS = 500
 # The most that each part may take of the budget. What is recalled gets all that the others leave.
 _FACTS_SHARE, _INSTRUCTIONS_SHARE, _THREAD_SHARE, _LAST_THREAD_SHARE = 0.25, 0.25, 0.35, 0.7
 # The tokens of an excerpt. Many short ones hold more of the answers than a few long ones.
-_BEST_HITS, _BEST_TOKENS, _EXCERPT_TOKENS, _PASSAGE_TOKENS, _TASK_TOKENS = 3, 160, 80, 320, 200
+_BEST_HITS, _BEST_TOKENS, _EXCERPT_TOKENS, _PASSAGE_TOKENS, _TASK_TOKENS = 5, 160, 85, 320, 200
 _PARTIAL = "This list is partial: more entries match than fit here."
 _SEARCHED = "These are the entries that a search found; one in other words may be missing."
 

@@ -16,6 +16,7 @@ Scores = NDArray[np.float32]
 
 _LEAST_SPREAD = 0.03
 _FEW = 3
+_ROWS_ASSUMED = 20  # in a tiny archive, every word that is there would look common
 _USUAL_LENGTH = 40  # distinct words; in a longer text, each counts for less
 _DILUTION = 0.25
 _SAMPLE = 2_000
@@ -27,10 +28,10 @@ class Evidence:
         self.index, self.question = index, question
         self.matches = [self.match(index.lexicon, term.word) for term in question.terms]
         uses = np.array([strengths.sum() for _, strengths in self.matches])
-        rarity = np.log1p((len(index) - uses - 0.5) / (uses + 0.5))  # as in BM25
-        weights = rarity * [term.weight for term in question.terms]
-        self.shares: Scores = (weights / max(weights.sum(), 1e-9)).astype(np.float32)  # a word that no row has too
-        weights *= uses > 0
+        given = np.array([term.weight for term in question.terms])
+        weights = _rarity(uses, len(index)) * given * (uses > 0)
+        shares = _rarity(uses, len(index) + _ROWS_ASSUMED) * given  # a word that no row has counts here too
+        self.shares: Scores = (shares / max(shares.sum(), 1e-9)).astype(np.float32)
         # Unit length, so that a score does not grow with the archive or with the query.
         self.weights: Scores = (weights / max(float(np.linalg.norm(weights)), 1e-9)).astype(np.float32)
 
@@ -85,6 +86,10 @@ class Evidence:
             (self.cosines - sample.mean()) * (embedded / np.float32(max(float(sample.std()), _LEAST_SPREAD))),
             np.float32,
         )
+
+
+def _rarity(uses: NDArray[np.float32], rows: int) -> NDArray[np.float64]:
+    return np.log1p((rows - uses - 0.5) / (uses + 0.5), dtype=np.float64)  # as in BM25
 
 
 def commonness(index: Index, rows: Rows) -> Scores:

@@ -17,7 +17,7 @@ from threadkeep.records import Excerpt, Message
 Place = tuple[int, int]
 
 _LOOKED_AT = 100_000  # characters
-_PIECE = 160  # characters
+_PIECE = 220  # characters
 _MOST_TERMS = 48
 _OPENING = 1.0  # people say first what a message is about
 _NEXT_PIECE = 0.6  # of a piece's worth goes to the one after it, so that an excerpt reads on

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from threadkeep.errors import ModelError, StorageError
+from threadkeep.language.catalog import DEFAULT_LANGUAGE, say
+from threadkeep.language.detect import detect_language
 from threadkeep.memory.background import Background
 from threadkeep.memory.recall import embedding, stages
 from threadkeep.memory.recall.cache import IndexCache, catch_up
 from threadkeep.memory.recall.filters import Filters
+from threadkeep.memory.recall.question import Question
 from threadkeep.memory.recall.search import Match, Result, search
 from threadkeep.models.embedding.embedder import Embedder
 from threadkeep.records import Hit, Message
@@ -23,6 +26,7 @@ MOST_EMBEDDED_AT_ONCE = 2_000  # a longer backlog goes on in the background
 _BACKGROUND_BATCH = 64
 _PAUSE_SECONDS = 0.003  # until the turn has returned
 _SPARE_HITS = 2
+_EARLIER_QUESTIONS = 200
 _PAGE = 2_000
 
 
@@ -38,7 +42,7 @@ class Recaller:
         self.indexes = IndexCache()
         self.background = Background()
         self.pipeline: Sequence[stages.Stage] = stages.ALL
-        self._complained = False
+        self._complained = self._mentioned = False
 
     def find(
         self,
@@ -65,6 +69,7 @@ class Recaller:
         with self.database.read() as session:  # a message that is gone by now is no hit
             found = messages.by_seq(session, user.id, (match.key for match in result.matches))
         hits = [(Hit(**vars(found[m.key]), score=m.score), m) for m in result.matches if m.key in found]
+        self._mention_multilingual(user, result.question)
         return Recalled(result, hits[:k])
 
     def with_trait(self, user: User, trait: messages.Trait, most: int) -> list[Message]:
@@ -111,6 +116,16 @@ class Recaller:
             with self.database.read() as session:
                 found = messages.by_seq(session, user.id, keys[start : start + _PAGE])
             yield from ((seq, message.text) for seq, message in found.items())
+
+    def _mention_multilingual(self, user: User, question: Question) -> None:
+        """Once: not again in this process, nor in a later one that finds such a question stored."""
+        embedder = self.embedder
+        if self._mentioned or embedder is None or not question.asks or embedder.reads(question.language):
+            return
+        self._mentioned = True
+        asked = [m.text for m in self.with_trait(user, messages.Trait.ONLY_ASKS, _EARLIER_QUESTIONS)]
+        if all(embedder.reads(detect_language(text)) for text in asked):
+            log.warning("%s", say(question.language or DEFAULT_LANGUAGE, "try_multilingual"))
 
     def _complain(self, error: Exception) -> None:
         if not self._complained:

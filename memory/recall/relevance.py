@@ -3,8 +3,7 @@
 from contextlib import suppress
 
 from threadkeep.errors import ModelError
-from threadkeep.language.catalog import DEFAULT_LANGUAGE
-from threadkeep.language.kinds import reword
+from threadkeep.language.detect import detect_language
 from threadkeep.language.requests.subjects import date_words, essential_words, is_light
 from threadkeep.language.words import is_han, words
 from threadkeep.memory.recall.evidence import cosines
@@ -20,6 +19,8 @@ _SURE = 0.7
 _BY_MEANING_ALONE = 0.37
 _WITH_SOME_WORDS = 0.25
 _WORD_TO_MESSAGE = 0.2
+_PASSAGE_BY_MEANING = 0.45
+_PASSAGE = 0.33  # of the question's words, or of two parts words and one part similarity
 _LONG_TEXT = 300  # characters; so long a text is near to no single word
 _MOST_JUDGED_BY_MEANING = 3
 
@@ -31,9 +32,7 @@ def relevant(recalled: Recalled, embedder: Embedder | None) -> list[Hit]:
     subject = _subject(question)
     essential = essential_words(question.text, question.language)
     nearest = sorted((match.similarity for _, match in recalled.hits), reverse=True)[:_MOST_JUDGED_BY_MEANING]
-    hits = recalled.hits
-    if reword(question.text, question.language or DEFAULT_LANGUAGE):  # "movie" is a word we know, no slip for "moved"
-        hits = [pair for pair in hits if not 0 < max(pair[1].strengths, default=0) < IN_COMPOUND]
+    hits = [pair for pair in recalled.hits if not _only_looks_alike(pair[1])]
     if any(term.followed for term in question.terms):  # it is near to what it follows, whether it answers or not
         with_a_word = [pair for pair in hits if any(pair[1].strengths[place] for place in subject)]
         if subject and not with_a_word:
@@ -45,6 +44,22 @@ def relevant(recalled: Recalled, embedder: Embedder | None) -> list[Hit]:
         if _about_whom_it_names(hit, question)
         and _answers(hit, match, question, subject, essential, embedder if match.similarity >= nearest[-1] else None)
     ]
+
+
+def _only_looks_alike(match: Match) -> bool:
+    """By its letters "movie" may be a slip for "moved", but then the two are near in meaning too."""
+    return 0 < max(match.strengths, default=0) < IN_COMPOUND and 0 != match.similarity < _WORD_TO_MESSAGE
+
+
+def _passage_answers(hit: Hit, match: Match, question: Question) -> bool:
+    """A passage has many words by chance, so here the rare ones decide, and those that no passage has count against."""
+    if match.coverage <= 0.5 and sum(map(bool, match.strengths)) < 2 and match.similarity < _BY_MEANING_ALONE:
+        return False
+    if question.vector is None:
+        return match.coverage >= _PASSAGE
+    translated = question.language not in (None, detect_language(hit.text))  # it can share no words
+    by_meaning = match.similarity >= (_BY_MEANING_ALONE if translated else _PASSAGE_BY_MEANING)
+    return by_meaning or (2 * match.coverage + match.similarity) / 3 >= _PASSAGE
 
 
 def _is_about(hit: Hit, subject: dict[int, str], embedder: Embedder | None, question: Question) -> bool:
@@ -83,6 +98,8 @@ def _answers(
         on_the_day = any(span.first <= hit.at.date() <= span.last for span in question.days)
         least = _WITH_SOME_WORDS if all(match.strengths) else _BY_MEANING_ALONE
         return on_the_day or (match.similarity >= least and any(match.strengths))
+    if hit.document:
+        return _passage_answers(hit, match, question)
     missing = [word for place, word in subject.items() if not match.strengths[place]]
     found = 1 - len(missing) / len(subject)
     needed = [word for word in missing if word in essential]
@@ -92,7 +109,7 @@ def _answers(
         return True
     if match.similarity < (_WITH_SOME_WORDS if any(match.strengths) else _BY_MEANING_ALONE):
         return False
-    if hit.document or len(hit.text) > _LONG_TEXT:
+    if len(hit.text) > _LONG_TEXT:
         return found >= 0.5 or match.similarity >= _BY_MEANING_ALONE
     return embedder is not None and _implies(hit.text, needed, missing, embedder, question.language)
 

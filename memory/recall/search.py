@@ -94,7 +94,7 @@ def _similarity(evidence: Evidence, embedder: Embedder | None, rows: Rows) -> Sc
 
 def above_chance(found: Scores, embedder: Embedder, vector: NDArray[np.int8], language: str | None) -> Scores:
     """Some models find any two sentences alike. This puts an unrelated one at 0 for all of them."""
-    chance = min(0.95, float(cosines(_unrelated(embedder, language), vector).mean()))
+    chance = min(0.95, float(cosines(_unrelated(embedder, language), vector).mean()) + embedder.looseness)
     return (found - chance) / (1 - chance)
 
 

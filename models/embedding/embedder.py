@@ -16,6 +16,7 @@ log = logging.getLogger("threadkeep")
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
+_LOOSENESS = {MULTILINGUAL.rpartition("/")[2]: 0.1}
 _MOST_CHARS = 4_000  # small encoders read only a text's beginning anyway
 _PROBE = "A sentence that tells one embedding model from another."
 _SAME_MODEL = 0.99
@@ -70,6 +71,11 @@ class Embedder:
     def reads(self, language: str | None) -> bool:
         """The default model knows English alone, and its nearest sentence in another language is noise."""
         return self.name != DEFAULT_EMBEDDER or language in (None, "en")
+
+    @property
+    def looseness(self) -> float:
+        """How much nearer than the default model it puts texts that are merely of one kind, as two numbers are."""
+        return _LOOSENESS.get(self.name.rpartition("/")[2], 0.0)
 
     def documents(self, texts: Sequence[str]) -> NDArray[np.int8]:
         return self._vectors("embed_documents", [text[:_MOST_CHARS] for text in texts], len(texts))
