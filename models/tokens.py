@@ -3,11 +3,10 @@
 import re
 from functools import lru_cache
 
-# Each match is one token. A word of up to nine small letters is one; longer ones, as German has them, are several.
-_TOKEN = re.compile(
-    r" [a-z]{1,9}\b| ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|[0-9]{1,2}| ?\*\*| ?[-\"(`…]|[.?]\"|'[a-z]{1,2}\b|\\n| {1,4}|.",
-    re.DOTALL,
-)
+# Each match is one token. A word of up to ten small letters is one; longer ones, as German has them, are several.
+_WORDS = r" [a-z]{1,10}\b|(?<=[a-z])[a-z]{1,4}| ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|'[a-z]{1,2}\b"
+_MARKS = r""" ?\*\*| ?[-"(`…]|[.?]"|\\n"""
+_TOKEN = re.compile(rf"{_WORDS}|[0-9]{{1,2}}|{_MARKS}| {{1,4}}|.", re.DOTALL)
 _CACHED_CHARS = 4_000
 _FIRST_WIDE = "\u2000"  # symbols, CJK and emoji: a tokenizer splits the rare ones into their bytes
 

@@ -15,7 +15,9 @@ MOST_CHARS = 2_000
 MOST_BRACKETS = 32
 _QUOTES = str.maketrans("“”„「」（）", '"""""()')
 _SIGN = re.compile(r'^\s*".*"\s*$|\b(AND|OR|NOT)\b', re.DOTALL)
-_NOT_AS_WORD = re.compile(r"\bNOT\s+(?!NOT\b)[A-Z]{2,}\b\s+\w|\bNOT\s+(NULL|EXISTS|IN|LIKE|FOUND)\b|^\s*NOT(\s+(?!NOT\b)\S+){3}")
+_NOT_AS_WORD = re.compile(
+    r"\bNOT\s+(?!NOT\b)[A-Z]{2,}\b\s+\w|\bNOT\s+(NULL|EXISTS|IN|LIKE|FOUND)\b|^\s*NOT(\s+(?!NOT\b)\S+){3}"
+)
 _GRAMMAR = r"""
     ?start: all ("OR" all)*             -> any
     all: (atom | none) ("AND"? (atom | none))*

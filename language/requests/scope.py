@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from threadkeep.language.catalog import languages
 from threadkeep.language.detect import detect_language
 from threadkeep.language.phrases import phrases
-from threadkeep.language.spelling import plain, tidy
+from threadkeep.language.spelling import plain, tidy, tokens
 
 _LOOKED_AT = 1_000  # characters
+_SHORTEST_REQUEST = 3  # words
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,15 @@ def scope_of(text: str) -> Scope:
     def has(entry: str, within: str = simple) -> bool:
         return any(phrases(code, "scope", entry).within(within) for code in codes)
 
+    is_sentence = len(tokens(simple)) >= _SHORTEST_REQUEST  # "travel tips" is a search
     return Scope(
         small_talk=any(phrases(code, "scope", "small_talk").skip(simple) == len(simple) for code in languages()),
-        personal=has("personal", " ".join(phrases(codes[0], "scope", "impersonal").split(simple, simple))),
+        personal=has("reply")
+        or has("personal", " ".join(phrases(codes[0], "scope", "impersonal").split(simple, simple))),
         last_thread=has("last_thread"),
         count=has("count"),
         summary=has("summary"),
         order=has("order"),
         reply=has("reply"),
-        advice=has("advice") and not (has("reply") or has("summary") or has("order") or has("past")),
+        advice=is_sentence and has("advice") and not (has("reply") or has("summary") or has("order") or has("past")),
     )

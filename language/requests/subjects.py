@@ -8,6 +8,10 @@ from threadkeep.language.phrases import phrases
 from threadkeep.language.spelling import plain
 from threadkeep.language.words import fold, spaced, stems, words
 
+_FORMATS = {
+    **{"pdf": (".pdf",), "word": (".docx",), "docx": (".docx",), "csv": (".csv",), "txt": (".txt",)},
+    **{"html": (".html", ".htm"), "markdown": (".md", ".markdown")},
+}
 _CAPITALISED = re.compile(r"(?<=[^\W_] )[A-ZÀ-Þ]\w+")
 
 
@@ -32,6 +36,8 @@ def named_day_words(question: str, language: str | None) -> set[str]:
 def names_document(question: str, name: str) -> bool:
     """By its file name, or by that name's words beside one such as "manual": "the security policy"."""
     asked, title = _spaced(question), _spaced(name.rpartition(".")[0] or name)
+    if name.lower().endswith(".pdf") and " pdf " in asked and "." not in question[:-1]:  # "what does the PDF say?"
+        return True
     if not title.strip() or title not in asked:
         return False
     if "." in name and name.casefold() in question.casefold():
@@ -40,12 +46,19 @@ def names_document(question: str, name: str) -> bool:
     return not _document_words().isdisjoint([*before.split()[-1:], *title.split(), *after.split()[:1]])
 
 
+def suffixes_named(text: str) -> tuple[str, ...]:
+    """The endings of the files that "the PDF" or "the Word file" may be; empty if the text names no format."""
+    return tuple(suffix for word in words(text) for suffix in _FORMATS.get(word, ()))
+
+
 _spaced = lru_cache(maxsize=4_096)(spaced)
 
 
 @cache
 def _document_words() -> frozenset[str]:
-    return frozenset(word for data in languages().values() for word in fold(data["search"].get("documents", "")).split())
+    return frozenset(
+        word for data in languages().values() for word in fold(data["search"].get("documents", "")).split()
+    )
 
 
 def essential_words(question: str, language: str | None) -> set[str]:

@@ -27,14 +27,16 @@ from threadkeep.memory.recall.recaller import Recalled, Recaller
 from threadkeep.memory.recall.relevance import asks_only_when, relevant
 from threadkeep.models.embedding.embedder import Embedder
 from threadkeep.records import USER, Fact, Hit, Message, Statement
+from threadkeep.storage import messages
 from threadkeep.storage.users import User
 
 _CANDIDATES = 8
 _QUOTED_CHARS = 600
-_PASSAGE_CHARS, _SHARED_CHARS = 700, 450  # of one passage, and of each of two
+_PASSAGE_CHARS, _SHARED_CHARS = 700, 400  # of one passage, and of each of two
 _MOST_FACTS = 30
 _MOST_QUOTED = 5
-_AS_GOOD_A_PASSAGE = 1.0  # in score
+_SHORT_SECTION = 250  # characters
+_AS_GOOD_A_PASSAGE = 3.0  # in score
 _AS_SIMILAR = 0.1
 _HEADING_MARKS = re.compile(r"^#{1,6} +", re.MULTILINE)
 _ALSO_ASKED = {"works_at": "works_as", "works_as": "works_at", "likes": "favorite_topic"}
@@ -57,9 +59,9 @@ def without_model(archive: Archive, recaller: Recaller, name: str, need: Need, l
     if any(statement.relation == "summary_length" for statement in stated):  # it is often put as a question
         return Reply(say(language, "noted_facts", facts=_described(stated, language)))
     if user and is_question(text) and (found := archive.by_id(user, _best_for(need, recaller, user, known))):
-        quoted = sorted(found.values(), key=lambda message: (message.at, message.seq))
+        quoted = _with_subsection(archive, user, sorted(found.values(), key=lambda message: (message.at, message.seq)))
         lines = [_quotation(message, text, language, len(quoted) == 1) for message in quoted]
-        return Reply("\n".join(lines), {"quotes": list(found)})
+        return Reply("\n".join(lines), {"quotes": list(dict.fromkeys([*found, *(message.id for message in quoted)]))})
     if is_greeting(text):
         return Reply(say(language, "hello"))
     if is_question(text):
@@ -109,15 +111,30 @@ def best_answer(recalled: Recalled, known: Knowledge, question: str, embedder: E
     if asks_only_when(recalled.result.question):
         return _listed(hits)
     if hits and hits[0].document:
-        return _listed(_best_passages(hits))
+        return _listed(_best_passages(hits[0], [hit for hit, _ in pairs if usable(hit)]))
     hits = _of_the_days(hits, recalled.result.question.days) or hits
     hits = _with_fellows(_still_true(_as_good(hits, recalled), language), hits, known) if hits else []
     return _listed(hits)
 
 
-def _best_passages(hits: Sequence[Hit]) -> list[Hit]:
-    """The best, and the second beside it if it is nearly as good."""
-    return [hit for hit in hits[:2] if hit.document and hit.score >= hits[0].score - _AS_GOOD_A_PASSAGE]
+def _best_passages(best: Hit, others: Sequence[Hit]) -> list[Hit]:
+    """The best, and the next of its document if that is nearly as good."""
+    near = [hit for hit in others if hit.id != best.id and hit.score >= best.score - _AS_GOOD_A_PASSAGE]
+    return [best, *(hit for hit in near[:1] if hit.thread == best.thread)]
+
+
+def _with_subsection(archive: Archive, user: User, quoted: list[Message]) -> list[Message]:
+    """A section that is only a line or two goes on in its first subsection."""
+    if len(quoted) != 1 or not quoted[0].document or len(quoted[0].text) > _SHORT_SECTION:
+        return quoted
+    with archive.database.read() as session:
+        following = messages.after(session, user.id, quoted[0].seq, 1)
+    deeper = [m for m in following if m.thread == quoted[0].thread and _depth(m.text) > _depth(quoted[0].text) > 0]
+    return [*quoted, *(message for message in deeper if not only_points(message.text, message.place))]
+
+
+def _depth(text: str) -> int:
+    return len(text) - len(text.lstrip("#"))
 
 
 def _of_the_days(hits: Sequence[Hit], days: Sequence[Span]) -> list[Hit]:
@@ -194,7 +211,9 @@ def _quotable(message: Message, question: str) -> bool:
 
 def _quotation(message: Message, question: str, language: str, alone: bool) -> str:
     if message.document:
-        text = best_excerpt(_without_heading(message.text, message), question, _PASSAGE_CHARS if alone else _SHARED_CHARS)
+        text = best_excerpt(
+            _without_heading(message.text, message), question, _PASSAGE_CHARS if alone else _SHARED_CHARS
+        )
         return say(language, "document_says", document=source_of(message), text=text)
     text, date = best_excerpt(message.text, question, _QUOTED_CHARS), f"{message.at:%Y-%m-%d}"
     if message.speaker and message.speaker not in ("user", "assistant"):

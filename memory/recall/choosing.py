@@ -7,8 +7,10 @@ from threadkeep.language.requests.scope import Scope
 from threadkeep.memory.recall.search import Match
 from threadkeep.records import Hit
 
+_MOST_QUESTIONS = 3
 _CLOSE = 0.3  # in similarity
-_MOST_WORDS = 0.6  # of the question's
+_LONG_REPLY = 1_000  # characters
+_MOST_WORDS, _ALL_WORDS = 0.6, 0.9  # of the question's
 _SCORE_GAP = 9.0  # below the third hit
 
 
@@ -19,7 +21,7 @@ def worth_quoting(pairs: Sequence[tuple[Hit, Match]], text: str, scope: Scope, i
     if not (scope.reply or scope.overview):
         telling = [pair for pair in pairs if not _only_asks(pair[0])]
         asking = [pair for pair in pairs if _only_asks(pair[0])]
-        pairs = sorted([*telling, *asking[:3]], key=lambda pair: -pair[0].score)
+        pairs = sorted([*telling, *asking[:_MOST_QUESTIONS]], key=lambda pair: -pair[0].score)
     if not is_personal:  # a general question is near to something in any large archive
         pairs = [pair for pair in pairs if _is_close(*pair) or (scope.advice and pair[1].is_wish)]
     if scope.count or scope.overview:
@@ -33,8 +35,8 @@ def _only_asks(hit: Hit) -> bool:
 
 
 def _is_close(hit: Hit, match: Match) -> bool:
-    by_chance = hit.role == "assistant" and len(hit.text) > 1_000 and match.similarity != 0  # it has every word
-    return match.similarity >= _CLOSE or (_has_most_words(match) and not by_chance)
+    is_long_reply = hit.role == "assistant" and len(hit.text) > _LONG_REPLY  # it has most words by chance
+    return match.similarity >= _CLOSE or match.coverage >= (_ALL_WORDS if is_long_reply else _MOST_WORDS)
 
 
 def _has_most_words(match: Match) -> bool:

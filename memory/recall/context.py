@@ -19,7 +19,7 @@ from threadkeep.records import Context, Excerpt, Hit, Message
 from threadkeep.storage.messages import Trait
 from threadkeep.storage.users import User
 
-_HITS, _BROAD_HITS = 50, 120
+_HITS, _BROAD_HITS = 30, 120
 _MOST_INSTRUCTIONS = 500
 # The most that each part may take of the budget. What is recalled gets all that the others leave.
 _FACTS_SHARE, _INSTRUCTIONS_SHARE, _THREAD_SHARE, _LAST_THREAD_SHARE = 0.25, 0.25, 0.35, 0.7
@@ -76,11 +76,15 @@ def _recall(recaller: Recaller, user: User, need: Need, scope: Scope) -> list[Hi
     question = recalled.result.question
     is_personal = scope.personal or bool(question.names or question.days or question.documents)
     is_personal = (is_personal or recalled.result.strict or scope_of(earlier).personal) and not scope.last_thread
-    return worth_quoting([pair for pair in recalled.hits if pair[0].id not in need.in_view], need.text, scope, is_personal)
+    return worth_quoting(
+        [pair for pair in recalled.hits if pair[0].id not in need.in_view], need.text, scope, is_personal
+    )
 
 
 def _instructions(in_force: Sequence[Excerpt], hits: Sequence[Hit], need: Need, scope: Scope) -> Section:
-    part = Section("Standing instructions (of two that conflict, the newer holds):", int(need.tokens * _INSTRUCTIONS_SHARE))
+    part = Section(
+        "Standing instructions (of two that conflict, the newer holds):", int(need.tokens * _INSTRUCTIONS_SHARE)
+    )
     for found in by_bearing(in_force, need.text, [hit.id for hit in hits[:10]]):
         if always_applies(found.shown) or not scope.small_talk:
             part.add(found)

@@ -54,6 +54,7 @@ class Index:
         self.wording = Column(np.int64)  # the same for two rows with the same words
         self.before, self.after = Column(np.intp), Column(np.intp)
         self.episode = Column(np.intp)  # the row that began this stretch of conversation
+        self.depth = Column(np.int32)  # how many messages came before it since the last long pause
         self.embedded = Column(np.bool_)
         self.vectors: Column | None = None
         self._ends: dict[int, tuple[int, int]] = {}  # each thread's last row, and the length of its episode
@@ -83,7 +84,7 @@ class Index:
         self.first_day.extend(first_days)
         self.last_day.extend(last_days)
         self.traits.extend(traits)
-        for column in (self.before, self.after, self.episode, self.embedded):
+        for column in (self.before, self.after, self.episode, self.depth, self.embedded):
             column.grow_to(len(self))
 
     def _add_words(self, row: int, entry: Entry) -> tuple[int, int, int]:
@@ -120,7 +121,7 @@ class Index:
 
     def _link_from(self, start: int) -> bool:
         moment, before, after, episode = (c.values for c in (self.moment, self.before, self.after, self.episode))
-        position = self.position.values
+        position, depth = self.position.values, self.depth.values
         rows = start + np.argsort(position[start:], kind="stable")
         for row, thread in zip(rows.tolist(), self.thread.values[rows].tolist(), strict=True):
             last, length = self._ends.get(thread, (0, 0))
@@ -129,6 +130,7 @@ class Index:
                 return False
             goes_on = last and pause <= _EPISODE_PAUSE and length < _EPISODE_LENGTH
             episode[row] = episode[last] if goes_on else row
+            depth[row] = depth.item(last) + 1 if last and pause <= _EPISODE_PAUSE else 0
             if last:
                 before[row], after[last] = last, row
             self._ends[thread] = row, length + 1 if goes_on else 1

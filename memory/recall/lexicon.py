@@ -66,7 +66,8 @@ class Lexicon:
         near = _one_edit_away(word)
         if stored:
             return [other for other in self._rows.keys() & near if len(self._rows[other]) == 1]
-        by_stem = [self._stems(code) for code in _spoken(language)]
+        # In the shortest words, a slip and another ending together make another word: "movie", "moved".
+        by_stem = [self._stems(code) for code in _spoken(language) if len(word) > _SHORTEST_MISSPELT]
         inflected = (form for forms in by_stem for stem in forms.keys() & near for form in forms[stem])
         return [*(self._rows.keys() & near), *inflected]
 

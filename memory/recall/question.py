@@ -67,6 +67,7 @@ def read_question(index: Index, text: str, earlier: str = "") -> Question:
     terms = {stem: term for stem, term in _terms(bare, language, 1.0).items() if term.word not in only_dating}
     terms = _terms(earlier, language, _EARLIER_WEIGHT if terms else 1.0, followed=True) | terms
     chosen = sorted(terms.values(), key=lambda term: (-term.weight, -len(term.word)))[:MOST_TERMS]
+    scope = scope_of(text)
     return Question(
         text=f"{earlier}\n{topic}",
         language=language,
@@ -75,10 +76,10 @@ def read_question(index: Index, text: str, earlier: str = "") -> Question:
         speakers=tuple(speaker for speakers in named.values() for speaker in speakers),
         names=tuple(named),
         days=days,
-        asks=bool(earlier) or is_question(text),
+        asks=bool(earlier) or scope.advice or is_question(text),
         wants_time=asks_when(text),
         wants_name=asks_for_name(text),
-        scope=scope_of(text),
+        scope=scope,
         documents=tuple(thread for thread, name in index.documents.items() if names_document(text, name)),
     )
 

@@ -14,7 +14,7 @@ from threadkeep.storage.messages import Trait
 SEEDS = 100
 NEAR = 2  # messages
 _REPEAT = 5.0
-_SECOND_HAND = np.float32(1.0)
+_JUST_BELOW = 0.01
 
 
 def rank(
@@ -23,6 +23,9 @@ def rank(
     """The candidates among the allowed rows, best first, and of two equals the newer."""
     rows = _candidates(evidence, allowed, max(k, SEEDS), [stage for stage in pipeline if stage in stages.QUICK])
     scores = _sum(pipeline, evidence, rows)
+    if stages.wishes in pipeline and (lift := stages.wishes(evidence, rows)).any():
+        unlifted = scores - lift  # what was asked for stays first
+        scores = np.maximum(unlifted, np.minimum(scores, unlifted.max() - _JUST_BELOW))
     rows, scores = _best_first(evidence.index, rows, scores)
     return _best_first(evidence.index, rows, scores - _REPEAT * _repeats(evidence.index, rows))
 
@@ -47,9 +50,7 @@ def _candidates(evidence: Evidence, allowed: NDArray[np.bool_], seeds: int, quic
     rows = np.flatnonzero(allowed)
     if len(rows) <= 5 * seeds:
         return rows
-    # Questions and replies are held back here too, or hundreds of them would take every place.
-    second_hand = evidence.index.has(Trait.ONLY_ASKS, rows) | evidence.index.is_from("assistant", rows)
-    best = rows[np.argpartition(_SECOND_HAND * second_hand - _sum(quick, evidence, rows), seeds)[:seeds]]
+    best = rows[np.argpartition(-_sum(quick, evidence, rows), seeds)[:seeds]]
     near = np.unique(evidence.index.around(best, NEAR))
     return near[allowed[near]]
 

@@ -7,7 +7,6 @@ from threadkeep.language.detect import detect_language
 from threadkeep.language.requests.subjects import date_words, essential_words, is_light
 from threadkeep.language.words import is_han, words
 from threadkeep.memory.recall.evidence import cosines
-from threadkeep.memory.recall.lexicon import IN_COMPOUND
 from threadkeep.memory.recall.question import Question
 from threadkeep.memory.recall.recaller import Recalled
 from threadkeep.memory.recall.search import Match, above_chance
@@ -19,8 +18,10 @@ _SURE = 0.7
 _BY_MEANING_ALONE = 0.37
 _WITH_SOME_WORDS = 0.25
 _WORD_TO_MESSAGE = 0.2
-_PASSAGE_BY_MEANING = 0.45
-_PASSAGE = 0.33  # of the question's words, or of two parts words and one part similarity
+_PASSAGE_BY_MEANING = 0.5
+_PASSAGE = 0.33  # of the question's words
+_PASSAGE_WITH_MEANING = 0.35  # of two parts words and one part similarity
+_LEADING_PASSAGE, _LEAD = 0.27, 2.0
 _LONG_TEXT = 300  # characters; so long a text is near to no single word
 _MOST_JUDGED_BY_MEANING = 3
 
@@ -32,23 +33,30 @@ def relevant(recalled: Recalled, embedder: Embedder | None) -> list[Hit]:
     subject = _subject(question)
     essential = essential_words(question.text, question.language)
     nearest = sorted((match.similarity for _, match in recalled.hits), reverse=True)[:_MOST_JUDGED_BY_MEANING]
-    hits = [pair for pair in recalled.hits if not _only_looks_alike(pair[1])]
+    hits = recalled.hits
     if any(term.followed for term in question.terms):  # it is near to what it follows, whether it answers or not
         with_a_word = [pair for pair in hits if any(pair[1].strengths[place] for place in subject)]
         if subject and not with_a_word:
             return [hit for hit, _ in hits[:_MOST_JUDGED_BY_MEANING] if _is_about(hit, subject, embedder, question)]
         hits = with_a_word or hits
+    leader = hits[0][0] if question.vector is None and len(hits) > 1 and _leads(*hits[0], hits[1][0]) else None
     return [
         hit
         for hit, match in hits
-        if _about_whom_it_names(hit, question)
-        and _answers(hit, match, question, subject, essential, embedder if match.similarity >= nearest[-1] else None)
+        if (hit is leader and bool(subject))
+        or (
+            _about_whom_it_names(hit, question)
+            and _answers(
+                hit, match, question, subject, essential, embedder if match.similarity >= nearest[-1] else None
+            )
+        )
     ]
 
 
-def _only_looks_alike(match: Match) -> bool:
-    """By its letters "movie" may be a slip for "moved", but then the two are near in meaning too."""
-    return 0 < max(match.strengths, default=0) < IN_COMPOUND and 0 != match.similarity < _WORD_TO_MESSAGE
+def _leads(hit: Hit, match: Match, second: Hit) -> bool:
+    """With no meaning to go by, a passage that stands far above the next needs fewer of the words."""
+    enough = match.coverage >= _LEADING_PASSAGE and sum(map(bool, match.strengths)) > 2
+    return bool(hit.document and second.document) and enough and hit.score - second.score >= _LEAD
 
 
 def _passage_answers(hit: Hit, match: Match, question: Question) -> bool:
@@ -59,7 +67,7 @@ def _passage_answers(hit: Hit, match: Match, question: Question) -> bool:
         return match.coverage >= _PASSAGE
     translated = question.language not in (None, detect_language(hit.text))  # it can share no words
     by_meaning = match.similarity >= (_BY_MEANING_ALONE if translated else _PASSAGE_BY_MEANING)
-    return by_meaning or (2 * match.coverage + match.similarity) / 3 >= _PASSAGE
+    return by_meaning or (2 * match.coverage + match.similarity) / 3 >= _PASSAGE_WITH_MEANING
 
 
 def _is_about(hit: Hit, subject: dict[int, str], embedder: Embedder | None, question: Question) -> bool:

@@ -24,6 +24,7 @@ _DAYS_TOLD_AFTER, _DAYS_TOLD_BEFORE = 7, 2
 _YEAR = 365.2425
 
 _FRAGMENT = 8  # distinct words; so short a message may need those around it
+_USUAL_DEPTH = 20
 _MOST_WISHES = 3  # of each kind
 
 # The weights. A message with the one word that a question asks for scores _WORDS.
@@ -55,11 +56,12 @@ _REPLY_IN_SUMMARY = 0.5  # a summary is of what both sides said
 _REPLY_WORDS = 0.5
 _REPLY_MEANING = 0.1
 _BARE_QUESTION = 4.0
-_WISH = 6.0
+_LATE = 1.0
+_WISH = 7.0
 _HEADING = 2.0
 _PASSAGE_WORDS = 3.0
 _ONLY_POINTS = 6.0
-_NAMED_DOCUMENT = 6.0
+_NAMED_DOCUMENT = 12.0
 
 
 def words(evidence: Evidence, rows: Rows) -> Scores:
@@ -97,23 +99,30 @@ def neighbours(evidence: Evidence, rows: Rows) -> Scores:
     before = around[REACH - 1]
     answers = evidence.index.has(Trait.ASKS, before) & (index.speaker.values[before] != index.speaker.values[rows])
     scores += _ANSWERING * answers * _own(evidence, before)
-    is_short_answer = answers & (index.length.values[rows] <= _FRAGMENT) & index.is_from("user", rows)
-    return np.asarray(np.where(is_short_answer, 1, _unless_alone(evidence, rows, _SURROUNDINGS_ALONE)) * scores, np.float32)
-
-
-def exchange(evidence: Evidence, rows: Rows) -> Scores:
-    """With an assistant, the user's own words come first, and share in the score of the reply that they got."""
-    index = evidence.index
-    after = index.after.values[rows]
-    replied = index.is_from("user", rows) & index.is_from("assistant", after)
+    after = around[REACH + 1]
     of_reply = _REPLY_WORDS * evidence.words[after] * evidence.focus(after) + _REPLY_MEANING * evidence.meaning[after]
-    scores = replied * of_reply
-    # A question tells nothing, however well it matches.
-    scores -= _BARE_QUESTION * (index.has(Trait.ONLY_ASKS, rows) & index.alone.values[rows] & evidence.question.asks)
+    of_reply *= index.is_from("user", rows) & index.is_from("assistant", after)
+    is_short_answer = answers & (index.length.values[rows] <= _FRAGMENT) & index.is_from("user", rows)
+    share = np.where(is_short_answer, 1, _unless_alone(evidence, rows, _SURROUNDINGS_ALONE))
+    return np.asarray(share * scores + of_reply, np.float32)
+
+
+def first_hand(evidence: Evidence, rows: Rows) -> Scores:
+    """What the user told comes before what they asked and what the assistant replied, unless that is asked for."""
+    index = evidence.index
+    scores = -_BARE_QUESTION * (index.has(Trait.ONLY_ASKS, rows) & index.alone.values[rows] & evidence.question.asks)
     scope = evidence.question.scope
     behind = 0 if scope.reply else _REPLY_IN_SUMMARY if scope.summary else _REPLY
     scores -= behind * (index.is_from("assistant", rows) | index.is_from("tool", rows))
     return np.asarray(scores, np.float32)
+
+
+def openings(evidence: Evidence, rows: Rows) -> Scores:
+    """An overview needs each subject where it was brought up. Late in a conversation, people go over it again."""
+    if not evidence.question.scope.overview:
+        return np.zeros(len(rows), np.float32)
+    lateness = np.log1p(evidence.index.depth.values[rows], dtype=np.float32) - np.float32(np.log1p(_USUAL_DEPTH))
+    return np.asarray(-_LATE * lateness * ~evidence.index.is_from("document", rows), np.float32)
 
 
 def wishes(evidence: Evidence, rows: Rows) -> Scores:
@@ -204,12 +213,14 @@ def substance(evidence: Evidence, rows: Rows) -> Scores:
     scores += _OPENING * (opens & ~index.has(Trait.ONLY_ASKS, rows) & ~index.is_from("document", rows))
     scores += _PERSONAL * index.has(Trait.ABOUT_WRITER, rows) + _PERSONAL * index.has(Trait.NAMES_SOMETHING, rows)
     scores -= _ASKING * evidence.index.has(Trait.ASKS, rows) + _COMMON * commonness(index, rows)
-    return np.asarray((scores - _USUAL_SUBSTANCE) * _unless_alone(evidence, rows, _MANNER_ALONE) + _USUAL_SUBSTANCE, np.float32)
+    return np.asarray(
+        (scores - _USUAL_SUBSTANCE) * _unless_alone(evidence, rows, _MANNER_ALONE) + _USUAL_SUBSTANCE, np.float32
+    )
 
 
 # Cheap enough for every row: they choose the candidates.
-QUICK: tuple[Stage, ...] = words, meaning, speaker, dates, wishes, passages
+QUICK: tuple[Stage, ...] = words, meaning, speaker, dates, first_hand, openings, wishes, passages
 ALL: tuple[Stage, ...] = (
     *(words, meaning, neighbours, episode, speaker, dates, kind_of_answer, substance),
-    *(exchange, wishes, passages),
+    *(first_hand, openings, wishes, passages),
 )

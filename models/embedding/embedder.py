@@ -16,7 +16,7 @@ log = logging.getLogger("threadkeep")
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-_LOOSENESS = {MULTILINGUAL.rpartition("/")[2]: 0.1}
+_LOOSENESS = {MULTILINGUAL.rpartition("/")[2]: 0.05}
 _MOST_CHARS = 4_000  # small encoders read only a text's beginning anyway
 _PROBE = "A sentence that tells one embedding model from another."
 _SAME_MODEL = 0.99
@@ -107,7 +107,9 @@ def open_embedder(embeddings: Embeddings | str) -> Embedder | None:
         name = MULTILINGUAL if embeddings.lower() == "multilingual" else embeddings
         return None if name.lower() == "none" else _named(name)
     if not hasattr(embeddings, "embed_documents"):
-        raise InputError('embeddings must be a LangChain Embeddings, the name of an ONNX model, "multilingual" or "none".')
+        raise InputError(
+            'embeddings must be a LangChain Embeddings, the name of an ONNX model, "multilingual" or "none".'
+        )
     labels = (getattr(embeddings, attribute, None) for attribute in ("model_name", "model", "model_id"))
     return Embedder(next((label for label in labels if isinstance(label, str)), type(embeddings).__name__), embeddings)
 

@@ -29,7 +29,7 @@ def test_every_language_has_the_same_phrases_with_the_same_placeholders(language
 
 @pytest.mark.parametrize("language", languages())
 def test_every_pattern_compiles_and_none_matches_a_stray_character(language):
-    for section in ("dates", "requests", "questions", "statements"):
+    for section in ("dates", "requests", "questions", "wishes", "scope", "statements"):
         for name in languages()[language][section].keys() - {"x", "who"}:
             assert phrases(language, section, name).whole("\0") is None, name
 

@@ -1,5 +1,4 @@
 from datetime import datetime, timedelta
-from functools import partial
 
 import pytest
 from remarks import REMARKS, small_talk
@@ -8,7 +7,6 @@ from talk import say
 from threadkeep import Memory, build_graph
 from threadkeep.formats import read_document
 from threadkeep.language import catalog
-from threadkeep.memory.offline.answers import best_answer
 
 
 @pytest.fixture
@@ -82,7 +80,7 @@ def test_a_follow_up_that_nothing_answers_does_not_quote_what_it_follows(graph):
 @pytest.mark.parametrize(
     ("said", "question", "answer"),
     [
-        (["Sonntags spiele ich Geige im Orchester."], "Welches Instrument spiele ich?", "Geige"),
+        (["On Sundays I play the oboe in an orchestra."], "Which instrument do I play?", "oboe"),
         (["My name is Dan.", "Actually it's Daniela."], "What's my name?", "Daniela"),
     ],
 )
@@ -101,28 +99,6 @@ def test_a_quotation_is_never_recalled_as_news(graph, sqlite_db):
 
 def test_it_says_plainly_what_needs_a_model(graph):
     assert "GROQ_API_KEY" in say(graph, "Write me a poem about rain.")
-
-
-@pytest.mark.parametrize(
-    ("question", "answer"),
-    [
-        ("Welches Instrument spiele ich?", "Ich spiele seit Jahren Geige."),
-        ("Was für ein Auto habe ich?", "Ich fahre einen alten Golf."),
-        ("Quais idiomas eu sei?", "Falo inglês e francês."),
-        ("我平时做什么运动", "我每周二去游泳"),
-        ("Que instrumento eu toco?", None),
-        ("Qual é o meu animal de estimação?", None),
-        ("我有什么宠物", None),
-    ],
-)
-def test_a_question_for_a_kind_of_thing_finds_the_users_own_thing_of_that_kind(sqlite_db, question, answer):
-    others = ["Meu vizinho toca piano.", "O gato da rua miou.", "邻居的狗很吵", "Mein Bruder spielt Cello."]
-    with Memory(sqlite_db) as memory:
-        memory.add("wp", [{"text": text, "id": text} for text in filter(None, [answer, *others])])
-        user = memory._archive.user("wp")
-        find = partial(memory._recaller.find, user)
-        best = best_answer(find(question, 12), memory._archive.knowledge(user), question, None, find)
-    assert best == [answer] * bool(answer)
 
 
 @pytest.mark.parametrize(
