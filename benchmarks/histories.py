@@ -8,7 +8,9 @@ from pathlib import Path
 
 
 def read_histories(path: str) -> list[dict]:
-    return [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines() if line.strip()]
+    """Without the questions that have no evidence."""
+    histories = [json.loads(line) for line in Path(path).read_bytes().splitlines() if line.strip()]
+    return [history | {"questions": [q for q in history["questions"] if q["evidence"]]} for history in histories]
 
 
 def recall(question: dict, found: list[str]) -> float:

@@ -1,6 +1,6 @@
 """Recall@10 through the public API, by kind of question.
 
-uv run python benchmarks/recall.py DATA.jsonl [--stages] [--messy] [--db URL]
+uv run python benchmarks/recall.py DATA.jsonl [--stages] [--messy] [--vectors] [--db URL]
 uv run --group bench python benchmarks/recall.py DATA.jsonl --peers
 """
 
@@ -14,8 +14,11 @@ from histories import messy, read_histories, recall
 
 from threadkeep import Memory
 from threadkeep.memory.recall import stages
+from threadkeep.memory.recall.evidence import cosines
+from threadkeep.models.embedding.embedder import open_embedder
+from threadkeep.settings import DEFAULT_EMBEDDER
 
-TUNED_ON = 3  # the first histories; the rest confirm
+TUNED_ON = 2 / 3  # the first histories, three of five or seven of ten; the rest confirm
 
 
 def report(label: str, histories: list[dict], search: Callable[[dict, str], list[str]]) -> None:
@@ -23,11 +26,28 @@ def report(label: str, histories: list[dict], search: Callable[[dict, str], list
     for number, history in enumerate(histories):
         for question in history["questions"]:
             score = recall(question, search(history, question["text"]))
-            for group in ("all", "tuned on" if number < TUNED_ON else "others", question.get("kind", "no kind")):
+            for group in (
+                "all",
+                "tuned on" if number < round(TUNED_ON * len(histories)) else "others",
+                question.get("kind", "no kind"),
+            ):
                 scores.setdefault(group, []).append(score)
     print(
         f"{label:<34}", "  ".join(f"{group} {mean(found):.3f}" for group, found in scores.items() if found), flush=True
     )
+
+
+def compare_vectors(histories: list[dict]) -> None:
+    """The baseline: the ten messages nearest to the question, by the default model alone."""
+    embedder = open_embedder(DEFAULT_EMBEDDER)
+    assert embedder.available()
+    vectors = {h["id"]: embedder.documents([message["text"] for message in h["messages"]]) for h in histories}
+
+    def nearest(history: dict, query: str) -> list[str]:
+        places = (-cosines(vectors[history["id"]], embedder.query(query))).argsort()[:10]
+        return [history["messages"][place]["id"] for place in places]
+
+    report("vectors alone", histories, nearest)
 
 
 def compare_peers(histories: list[dict], folder: Path) -> None:
@@ -48,6 +68,7 @@ def main() -> None:
     parser.add_argument("--db", help="an empty database to use, such as PostgreSQL's URL")
     parser.add_argument("--stages", action="store_true", help="also add the stages one by one, and leave each out")
     parser.add_argument("--messy", action="store_true", help="cut the messages up, and add typing slips")
+    parser.add_argument("--vectors", action="store_true", help="also plain vector search")
     parser.add_argument("--peers", action="store_true")
     given = parser.parse_args()
     histories = [messy(history) if given.messy else history for history in read_histories(given.data)]
@@ -64,6 +85,8 @@ def main() -> None:
             report(f"up to {stage.__name__}", histories, search)
             memory._recaller.pipeline = [other for other in stages.ALL if other is not stage]
             report(f"  all but {stage.__name__}", histories, search)
+        if given.vectors:
+            compare_vectors(histories)
         if given.peers:
             compare_peers(histories, Path(folder))
 

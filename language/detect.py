@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from threadkeep.language.catalog import languages
 from threadkeep.language.phrases import word_set
@@ -21,7 +21,12 @@ _WORD = re.compile(rf"[{_LATIN}]{{2,}}|(?<!\S)[{_LATIN}](?=['’]| \w)|[^\W\d_{_
 
 def detect_language(text: str) -> str | None:
     """The language's code, or None when the text gives no sign or fits two languages equally."""
-    words = _WORD.findall(unicodedata.normalize("NFC", text[:_SAMPLE_CHARS]))
+    return _language_of(text[:_SAMPLE_CHARS])
+
+
+@lru_cache(maxsize=64)  # one message is asked about by several readers
+def _language_of(sample: str) -> str | None:
+    words = _WORD.findall(unicodedata.normalize("NFC", sample))
     if all(len(word) == 1 and word.isascii() for word in words):
         return None
     scores: defaultdict[str, float] = defaultdict(float)

@@ -10,6 +10,7 @@ from threadkeep.language.requests.wishes import instructions_in, states_preferen
 from threadkeep.storage.database import Session
 from threadkeep.storage.messages import Trait
 
+_TELLING_CHARS = 120
 _PAGE = 2_000
 
 
@@ -19,7 +20,7 @@ def purpose_traits(role: str, text: str, details: Details) -> int:
         return Trait.ONLY_POINTS.value * only_points(text, details.get("place"))
     if role != "user" or details.get("command"):
         return 0
-    language = detect_language(text)
+    language = detect_language(text[:_TELLING_CHARS])
     if instructions_in(text, language) or withdrawals_in(text, language):
         return Trait.INSTRUCTS.value
     if is_bare_question(text):

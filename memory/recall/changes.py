@@ -23,7 +23,7 @@ _BARE_CORRECTION = 4  # words with a meaning
 def marks(said: Sequence[Message], known: Knowledge) -> dict[str, str]:
     """A mark for each message ID whose fact has ended, or whose subject a later correction takes up."""
     own = sorted((message for message in said if message.role == "user"), key=lambda message: (message.at, message.seq))
-    found = {}
+    found: dict[str, str] = {}
     for number, later in enumerate(own):
         if _read(later.text[:_OPENING])[1]:
             found |= {earlier.id: MAYBE_CHANGED for earlier in own[:number] if _takes_up(later, earlier)}

@@ -19,7 +19,7 @@ from threadkeep.records import Context, Excerpt, Hit, Message
 from threadkeep.storage.messages import Trait
 from threadkeep.storage.users import User
 
-_HITS, _BROAD_HITS = 30, 120
+_HITS, _BROAD_HITS = 36, 120
 _MOST_INSTRUCTIONS = 500
 # The most that each part may take of the budget. What is recalled gets all that the others leave.
 _FACTS_SHARE, _INSTRUCTIONS_SHARE, _THREAD_SHARE, _LAST_THREAD_SHARE = 0.25, 0.25, 0.35, 0.7

@@ -24,6 +24,7 @@ _DAYS_TOLD_AFTER, _DAYS_TOLD_BEFORE = 7, 2
 _YEAR = 365.2425
 
 _FRAGMENT = 8  # distinct words; so short a message may need those around it
+_LEAST_MEANING = -1.5  # where most rows are on the subject, one below their mean may still answer
 _USUAL_DEPTH = 20
 _MOST_WISHES = 3  # of each kind
 
@@ -69,14 +70,14 @@ def words(evidence: Evidence, rows: Rows) -> Scores:
     scores = evidence.words[rows]
     if not evidence.question.asks:
         return _KEYWORDS * scores * evidence.focus(rows)
-    stands_out = (scores >= evidence.fullest) & ~evidence.index.has(Trait.ASKS, rows)
+    stands_out = (scores >= evidence.fullest) & ~evidence.index.has(Trait.ASKS | Trait.ONLY_ASKS, rows)
     stands_out &= ~evidence.index.is_from("assistant", rows)
     return _WORDS * scores * evidence.focus(rows) + np.float32(_FULLEST) * stands_out
 
 
 def meaning(evidence: Evidence, rows: Rows) -> Scores:
     weights = _MEANING + _MEANING_ALONE * evidence.index.alone.values[rows].astype(np.float32)
-    return weights * evidence.meaning[rows]
+    return np.asarray(weights * evidence.meaning[rows].clip(_LEAST_MEANING), np.float32)
 
 
 def _own(evidence: Evidence, rows: Rows) -> Scores:
@@ -161,7 +162,8 @@ def episode(evidence: Evidence, rows: Rows) -> Scores:
     ]
     on_subject = sum(np.isin(episodes, of_all[found]) for found in followed) / max(len(followed), 1)
     shared = _EPISODE * best[of_row] * _unless_alone(evidence, rows, _SURROUNDINGS_ALONE)
-    return np.asarray(shared + _FOLLOWED * (on_subject + np.zeros_like(best))[of_row], np.float32)
+    stays = _FOLLOWED * (1 + evidence.index.is_from("document", rows))  # as a passage's words count twice
+    return np.asarray(shared + stays * (on_subject + np.zeros_like(best))[of_row], np.float32)
 
 
 def speaker(evidence: Evidence, rows: Rows) -> Scores:

@@ -27,8 +27,14 @@ def apart(answer, rival):
 
 PAUSE = ["Ana: Oh."] * 9
 CASES = {
-    stages.words: ("Which parcel is QX7?", apart("Ana: The porter has QX7.", "Ana: A package came by post.")),
-    stages.meaning: ("Which instrument does she play?", apart("Ana: she plays cello", "Ana: she plays squash")),
+    stages.words: (
+        "What did Ana say about Yew?",
+        apart("Ana: I took the van down Yew Road.", "Ana: I love Oak trees."),
+    ),
+    stages.meaning: (
+        "Which instrument does she play?",
+        apart("Ana: she plays cello", "Ana: she plays squash, I say"),
+    ),
     stages.neighbours: (
         "Which sunscreen did Rui pick?",
         chat("a", "Ana: Hello.", "-Rui: The beach was hot.", *PAUSE, "Ana: Which sunscreen?", "+Rui: Green."),
@@ -42,11 +48,11 @@ CASES = {
     stages.dates: ("Where did Ana climb in March 2025?", apart("Ana: I climbed a crag.", "Ana: I climbed a crag.")),
     stages.kind_of_answer: (
         "When did Ana sell the van?",
-        apart("Ana: I sold the van to a dealer last week.", "Ana: I sold the van to a dealer for cash."),
+        apart("Ana: I sold the van last week.", "Ana: I sold the van, as it was old."),
     ),
     stages.substance: (
-        "What is Ana doing with the allotment?",
-        apart("Ana: I am growing beans on my allotment in Leith.", "Ana: the allotment, hm"),
+        "Who has an allotment?",
+        apart("Ana: I have had my own allotment since the day I came here.", "Ana: an allotment, then"),
     ),
     stages.first_hand: (
         "What is my budget for the kitchen?",
@@ -54,8 +60,8 @@ CASES = {
     ),
     stages.openings: (
         "Can you summarise my thesis work?",
-        chat("a", "user: Oh.", "user: Oh.", "user: Oh.", "user: Oh.", "+user: My thesis is on moss.")
-        + chat("a", *["user: Oh."] * 40, "-user: My thesis work is on moss.", "user: Oh."),
+        chat("a", *["user: Oh."] * 4, "+user: My thesis is on moss.")
+        + chat("a", *["user: Oh."] * 40, "-user: My thesis is on moss.", *["user: Oh."] * 4),
     ),
     stages.wishes: (
         "Can you suggest a hotel in Rome?",
