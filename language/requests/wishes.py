@@ -20,11 +20,16 @@ _PASTE = re.compile(r"```|\n\s*\n|\n>|[:：](?!\d)|[\"“„「]")
 
 def instructions_in(text: str, language: str | None = None) -> list[Place]:
     """Where the text tells the assistant what to do from now on."""
-    return list(_sentences_opening(text, "instruction", language))
+    places = _sentences_opening(text, "instruction", language)
+    return [(start, end) for start, end in places if not _has(text[start:end], "only_once", language)]
 
 
 def withdrawals_in(text: str, language: str | None = None) -> list[Place]:
     return list(_sentences_opening(text, "withdrawal", language))
+
+
+def names_a_rule(withdrawal: str) -> bool:
+    return _has(withdrawal, "names_a_rule")
 
 
 def is_conditional(instruction: str) -> bool:

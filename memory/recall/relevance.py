@@ -19,9 +19,9 @@ _BY_MEANING_ALONE = 0.37
 _WITH_SOME_WORDS = 0.25
 _WORD_TO_MESSAGE = 0.2
 _PASSAGE_BY_MEANING = 0.5
-_PASSAGE = 0.33  # of the question's words
-_PASSAGE_WITH_MEANING = 0.35  # of two parts words and one part similarity
-_LEADING_PASSAGE, _LEAD = 0.27, 2.0
+_PASSAGE = 0.42  # of the question's words
+_PASSAGE_WITH_MEANING = 0.36  # of two parts words and one part similarity
+_LEADING_PASSAGE, _LEAD = 0.3, 2.0
 _LONG_TEXT = 300  # characters; so long a text is near to no single word
 _MOST_JUDGED_BY_MEANING = 3
 
@@ -39,11 +39,13 @@ def relevant(recalled: Recalled, embedder: Embedder | None) -> list[Hit]:
         if subject and not with_a_word:
             return [hit for hit, _ in hits[:_MOST_JUDGED_BY_MEANING] if _is_about(hit, subject, embedder, question)]
         hits = with_a_word or hits
-    leader = hits[0][0] if question.vector is None and len(hits) > 1 and _leads(*hits[0], hits[1][0]) else None
+    passages = [pair for pair in hits if pair[0].document]
+    if subject and passages and not (_passage_answers(*passages[0], question) or _leads(passages, question)):
+        hits = [pair for pair in hits if not pair[0].document]  # if the best is no answer, a lesser one is chance
     return [
         hit
         for hit, match in hits
-        if (hit is leader and bool(subject))
+        if (subject and passages and hit is passages[0][0])
         or (
             _about_whom_it_names(hit, question)
             and _answers(
@@ -53,10 +55,13 @@ def relevant(recalled: Recalled, embedder: Embedder | None) -> list[Hit]:
     ]
 
 
-def _leads(hit: Hit, match: Match, second: Hit) -> bool:
+def _leads(passages: list[tuple[Hit, Match]], question: Question) -> bool:
     """With no meaning to go by, a passage that stands far above the next needs fewer of the words."""
+    if question.vector is not None or len(passages) < 2:
+        return False
+    (best, match), (second, _) = passages[:2]
     enough = match.coverage >= _LEADING_PASSAGE and sum(map(bool, match.strengths)) > 2
-    return bool(hit.document and second.document) and enough and hit.score - second.score >= _LEAD
+    return enough and best.score - second.score >= _LEAD
 
 
 def _passage_answers(hit: Hit, match: Match, question: Question) -> bool:

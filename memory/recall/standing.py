@@ -4,7 +4,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from threadkeep.language.requests.wishes import instructions_in, is_conditional, subject_of, withdrawals_in
+from threadkeep.language.requests.wishes import (
+    instructions_in,
+    is_conditional,
+    names_a_rule,
+    subject_of,
+    withdrawals_in,
+)
 from threadkeep.language.words import words
 from threadkeep.records import Excerpt, Message
 
@@ -62,7 +68,7 @@ def _taken_back(wish: Wish, held: list[tuple[Message, Wish]], message: Message) 
     """The instructions that it names best. "Forget that rule" names none, and means the last."""
     earlier = [pair for pair in held if pair[0] is not message]
     if not wish.subject:
-        return earlier[-1:]
+        return earlier[-1:] if names_a_rule(message.text) else []
     shared = [len(wish.subject & other.subject) for _, other in earlier]
     return [
         pair

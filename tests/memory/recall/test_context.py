@@ -47,7 +47,7 @@ def instructions(memory, question="How do volcanoes form?"):
     ],
 )
 def test_an_instruction_is_in_view_until_it_is_withdrawn(memory, given, withdrawal):
-    tell(memory, "Always cite your sources.", given, *small_talk()[:20])
+    tell(memory, "Always cite your sources.", given, "No need to ask.", *small_talk()[:20])
     assert given in instructions(memory)
     tell(memory, withdrawal, first_day=40)
     assert given not in instructions(memory)
@@ -63,6 +63,7 @@ def test_an_instruction_is_in_view_until_it_is_withdrawn(memory, given, withdraw
         {"text": "Look at this email: Dear all. Always reply in capitals."},
         {"text": "Here is the page.\n\nAlways reply in capitals."},
         {"text": "From now on I will write in capitals."},
+        {"text": "Don't use capitals this time."},
         {"text": "Never mind the capitals."},
         {"text": "Always wanted to see the capitals of Europe."},
     ],

@@ -27,9 +27,9 @@ def apart(answer, rival):
 
 PAUSE = ["Ana: Oh."] * 9
 CASES = {
-    stages.words: (
-        "What did Ana say about Yew?",
-        apart("Ana: I took the van down Yew Road.", "Ana: I love Oak trees."),
+    stages.words: (  # its vector is of its beginning only
+        "Where is the spare key?",
+        apart(f"Ana: {'It rained. ' * 100}The spare key is in the shed.", "Ana: I lost a spare tyre."),
     ),
     stages.meaning: (
         "Which instrument does she play?",
