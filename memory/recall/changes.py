@@ -48,7 +48,8 @@ def without_repeats(said: Sequence[Message], each_day: bool = False) -> list[Mes
 
 def _same(wording: frozenset[str], other: frozenset[str]) -> bool:
     """In a short text one word is a new fact, and in any text one number."""
-    if len(wording & other) < _SAME_WORDS * max(len(wording), len(other)):
+    least = _SAME_WORDS * max(len(wording), len(other))
+    if len(wording) < least or len(other) < least or len(wording & other) < least:
         return False
     differing = " ".join(wording ^ other)
     return not any(map(str.isdigit, differing)) and (len(wording) > 40 or not content_words(differing, None))

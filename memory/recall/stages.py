@@ -56,7 +56,7 @@ _REPLY = 4.0
 _REPLY_IN_SUMMARY = 0.5  # a summary is of what both sides said
 _REPLY_WORDS = 0.5
 _REPLY_MEANING = 0.1
-_BARE_QUESTION = 4.0
+_BARE_QUESTION = 6.0
 _LATE = 1.0
 _WISH = 7.0
 _HEADING = 2.0
@@ -81,7 +81,8 @@ def meaning(evidence: Evidence, rows: Rows) -> Scores:
 
 
 def _own(evidence: Evidence, rows: Rows) -> Scores:
-    return _WORDS * evidence.words[rows] * evidence.focus(rows) + _MEANING * evidence.meaning[rows]
+    by_words = _WORDS * evidence.words[rows] * evidence.focus(rows)
+    return np.asarray(by_words + _MEANING * evidence.meaning[rows], np.float32)
 
 
 def _unless_alone(evidence: Evidence, rows: Rows, share: float) -> Scores:
