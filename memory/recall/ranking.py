@@ -7,11 +7,14 @@ from numpy.typing import NDArray
 
 from threadkeep.memory.recall import stages
 from threadkeep.memory.recall.evidence import Evidence, Scores
-from threadkeep.memory.recall.index import Rows
+from threadkeep.memory.recall.index import Index, Rows
 from threadkeep.memory.recall.stages import Stage
+from threadkeep.storage.messages import Trait
 
 SEEDS = 100
 NEAR = 2  # messages
+_REPEAT = 5.0
+_JUST_BELOW = 0.01
 
 
 def rank(
@@ -20,8 +23,27 @@ def rank(
     """The candidates among the allowed rows, best first, and of two equals the newer."""
     rows = _candidates(evidence, allowed, max(k, SEEDS), [stage for stage in pipeline if stage in stages.QUICK])
     scores = _sum(pipeline, evidence, rows)
-    order = np.lexsort((rows, evidence.index.moment.values[rows], scores))[::-1]
-    return rows[order], scores[order]
+    if stages.wishes in pipeline and (lift := stages.wishes(evidence, rows)).any():
+        unlifted = scores - lift  # what was asked for stays first
+        scores = np.maximum(unlifted, np.minimum(scores, unlifted.max() - _JUST_BELOW))
+    rows, scores = _best_first(evidence.index, rows, scores)
+    return _best_first(evidence.index, rows, scores - _REPEAT * _repeats(evidence.index, rows))
+
+
+def _best_first(index: Index, rows: Rows, scores: Scores) -> tuple[Rows, Scores]:
+    order = np.lexsort((rows, index.moment.values[rows], scores))[::-1]
+    return rows[order], scores[order].astype(np.float32)
+
+
+def _repeats(index: Index, rows: Rows) -> NDArray[np.bool_]:
+    """A question that was asked again, and the replies to it, must not crowd out what answers it."""
+    before = index.before.values[rows]
+    is_reply = index.is_from("assistant", rows) & index.has(Trait.ONLY_ASKS, before)
+    repeats = np.zeros(len(rows), np.bool_)
+    for kind, asked in ((index.has(Trait.ONLY_ASKS, rows), rows), (is_reply, before)):
+        places = np.flatnonzero(kind)
+        repeats[np.delete(places, np.unique(index.wording.values[asked[places]], return_index=True)[1])] = True
+    return repeats
 
 
 def _candidates(evidence: Evidence, allowed: NDArray[np.bool_], seeds: int, quick: Sequence[Stage]) -> Rows:
