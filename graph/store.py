@@ -24,7 +24,7 @@ from langgraph.store.base.embed import get_text_at_path
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.memory.conditions import checked_where, passes
+from threadkeep.memory.conditions import checked_where
 from threadkeep.memory.inputs import checked_json, checked_text, now
 from threadkeep.memory.recall.items import ItemRecaller
 from threadkeep.models.embedding.embedder import Embeddings, open_embedder
@@ -78,20 +78,20 @@ class ThreadkeepStore(BaseStore):
     def _search(self, op: SearchOp, count: int) -> Iterator[SearchItem]:
         checked_json(op.namespace_prefix, "A namespace")
         checked_where({} if op.filter is None else op.filter, "A filter")
-        under = items.in_order(self._database, op.namespace_prefix)
-        passing = (item for item in under if not op.filter or passes(item.value, op.filter))
         scores: dict[int, float] = {}
         if op.query and op.query.strip():
             query = checked_text(op.query, "The query", limits.QUERY_CHARS)
-            passed = list(passing) if op.filter else None
-            among = None if passed is None else [item.id for item in passed]
-            result = self._recaller.find(op.namespace_prefix, query, count, among)
-            scores = {match.key: match.score for match in result.matches}
+            scores, is_strict = self._recaller.find(op.namespace_prefix, query, count, op.filter)
+            found = items.each(self._database, list(scores))
+            yield from (SearchItem(**_fields(item), score=scores[item.id]) for item in found)
+            if is_strict:
+                return
+        if op.filter:
+            ids = self._recaller.meeting(op.namespace_prefix, op.filter)
+        else:
             with self._database.read() as session:
-                found = items.by_id(session, scores)
-            yield from (SearchItem(**_fields(found[key]), score=scores[key]) for key in scores if key in found)
-            passing = (item for item in (() if result.strict else passed or passing))
-        yield from (SearchItem(**_fields(item)) for item in passing if item.id not in scores)
+                ids = items.ids_in_order(session, op.namespace_prefix)
+        yield from (SearchItem(**_fields(item)) for item in items.each(self._database, ids) if item.id not in scores)
 
     def _namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
         conditions = op.match_conditions or ()
@@ -114,7 +114,8 @@ class ThreadkeepStore(BaseStore):
                     raise InputError(f"An item's value must be a dict, not {type(op.value).__name__}.")
                 value = checked_json(dict(op.value), "An item's value")
                 text = _searched_text(json.loads(value), op.index)
-                items.put(session, op.namespace, op.key, value, text, moment_of(now()), secrets.randbits(32))
+                moment = moment_of(now())  # a revision rises with the time, and two of one moment still differ
+                items.put(session, op.namespace, op.key, value, text, moment, moment << 10 | secrets.randbits(10))
 
 
 def _fields(item: StoredItem) -> dict[str, Any]:

@@ -16,10 +16,10 @@ from threadkeep.memory.facts.extraction import Extractor
 from threadkeep.memory.forgetting import erasing, planning
 from threadkeep.memory.given_messages import checked_messages, checked_metadata
 from threadkeep.memory.history import listed
-from threadkeep.memory.inputs import OWN_USER, checked_name, checked_text, checked_time
+from threadkeep.memory.inputs import OWN_USER, checked_name, checked_shared, checked_text, checked_time
 from threadkeep.memory.recall.context import Need, gather
 from threadkeep.memory.recall.embedding import Progress
-from threadkeep.memory.recall.filters import Filters
+from threadkeep.memory.recall.filters import Filters, checked_bound
 from threadkeep.memory.recall.recaller import MOST_EMBEDDED_AT_ONCE, Recaller
 from threadkeep.models.embedding.embedder import Embeddings, open_embedder
 from threadkeep.records import Context, Document, Erasure, Fact, Hit, Message, Summary, Thread
@@ -92,24 +92,36 @@ class Memory:
         speaker: str | None = None,
         since: When | None = None,
         until: When | None = None,
+        where: Where | None = None,
         shared: Iterable[str] = (),
     ) -> list[Hit]:
-        k, found = whole_number(k, "k", least=0), self._user(user)
-        filters = _filters(thread, speaker, since, until)
+        k, others = whole_number(k, "k", least=0), checked_shared(shared)
+        found, filters = (
+            self._user(user) or users.nobody(_user_id(user)),
+            _filters(thread, speaker, since, until, where),
+        )
         if isinstance(query, str) and not (query := query.encode(errors="replace").decode()).strip():
             return []
         checked_text(query, "The query", limits.QUERY_CHARS)
-        return [hit for hit, _ in self._recaller.find(found, query, k, filters).hits] if found and k else []
+        return [hit for hit, _ in self._recaller.find(found, query, k, filters, shared=others).hits] if k else []
 
-    def context(self, user: str, query: str, thread: str | None = None, tokens: int = DEFAULT_PROMPT_TOKENS) -> Context:
+    def context(
+        self,
+        user: str,
+        query: str,
+        thread: str | None = None,
+        tokens: int = DEFAULT_PROMPT_TOKENS,
+        shared: Iterable[str] = (),
+    ) -> Context:
         """The text for a model's prompt, of at most `tokens`, with the messages and facts that are in it."""
         need = Need(
             checked_text(query, "The query", limits.QUERY_CHARS),
             whole_number(tokens, "tokens", least=0),
             None if thread is None else checked_name(thread, "thread"),
+            shared=checked_shared(shared),
         )
-        found = self._archive.user(_user_id(user))
-        return gather(self._archive, self._recaller, found, need) if found else Context()
+        found = self._archive.user(_user_id(user)) or users.nobody(_user_id(user))
+        return gather(self._archive, self._recaller, found, need)
 
     async def aadd(self, user: str, messages: Iterable[Any], *, thread: str | None = None) -> list[str]:
         return await asyncio.to_thread(self.add, user, messages, thread=thread)
@@ -129,9 +141,10 @@ class Memory:
         speaker: str | None = None,
         since: When | None = None,
         until: When | None = None,
+        where: Where | None = None,
     ) -> list[Message]:
         """What was said, oldest first."""
-        filters = _filters(thread, speaker, since, until)
+        filters = _filters(thread, speaker, since, until, where)
         last = None if last is None else whole_number(last, "last", least=0)
         return listed(self._archive, found, filters, last) if (found := self._user(user)) else []
 
@@ -238,7 +251,7 @@ class Memory:
         )
         if dry_run:
             return planning.plan(self._archive, found, target).erasure if found else Erasure()
-        if found:
+        if found and everything:
             self._recaller.indexes.drop(found.id)
         return erasing.forget(self._archive, found.name if found else _user_id(user), target)
 
@@ -256,6 +269,7 @@ class Memory:
 
     def _embed(self, name: str, new: int, progress: Progress | None = None) -> None:
         if new and (user := self._archive.user(name)):
+            self._recaller.save_segments(user)
             self._recaller.embed(user, new + MOST_EMBEDDED_AT_ONCE, progress=progress)
 
 
@@ -269,12 +283,15 @@ def _user_id(user: object) -> str:
     return checked_name(user, "The user's ID")
 
 
-def _filters(thread: str | None, speaker: str | None, since: When | None, until: When | None) -> Filters:
+def _filters(
+    thread: str | None, speaker: str | None, since: When | None, until: When | None, where: Where | None
+) -> Filters:
     return Filters(
         None if thread is None else checked_name(thread, "thread"),
         None if speaker is None else checked_name(speaker, "speaker"),
-        None if since is None else checked_time(since, "since"),
-        None if until is None else checked_time(until, "until", day_ends=True),
+        None if since is None else checked_bound(since, "since"),
+        None if until is None else checked_bound(until, "until"),
+        None if where is None else checked_where(where, "where"),
     )
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from threadkeep.memory.deriving import derive, statements_in
 from threadkeep.memory.facts.knowledge import Knowledge, entities_in, work_out
 from threadkeep.records import THREAD_END, USER, Message, Statement
-from threadkeep.storage import branches, messages, statements, threads, users
+from threadkeep.storage import branches, changes, messages, statements, threads, users
 from threadkeep.storage.database import Database, Session
 from threadkeep.storage.moments import moment_of
 from threadkeep.storage.users import User
@@ -72,6 +72,7 @@ class Archive:
             threads.touch(session, user.id, name)
         threads.delete_empty(session, user.id, names)
         users.note_new_facts(session, user.id)
+        changes.note(session, user.id, [message.seq for message in gone])
 
     def knowledge(self, user: User | None) -> Knowledge:
         if user is None or not user.facts_revision:

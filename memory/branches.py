@@ -11,7 +11,7 @@ from threadkeep.errors import InputError
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.inputs import new_id
 from threadkeep.records import Message
-from threadkeep.storage import branches, messages, threads, users
+from threadkeep.storage import branches, changes, messages, threads, users
 from threadkeep.storage.database import Session
 from threadkeep.storage.users import User
 
@@ -31,7 +31,7 @@ def rewind(session: Session, user: User, thread: str, head: Message | None) -> N
         if chain:
             position = max(chain[0].position, head.position + 1 if head else 0)
             branches.put_at(session, user.id, (message.seq for message in chain), position)
-        _note_change(session, user, thread)
+        _note_change(session, user, thread, None if chain else [message.seq for message in replaced])
 
 
 def cut_from(session: Session, user: User, message: Message) -> None:
@@ -65,14 +65,17 @@ def update(archive: Archive, name: str, message_id: str, text: str | None, metad
         if metadata is not None:
             current = messages.by_id(session, user.id, [message_id])[message_id]
             messages.set_metadata(session, user.id, current.seq, metadata)
-            users.note_rewrite(session, user.id)
+            changes.note(session, user.id, [current.seq])
 
 
 def move_to_end(session: Session, user: User, moved: Sequence[Message]) -> None:
     """For a turn that goes on after others have overtaken it."""
     thread_id = threads.touch(session, user.id, moved[0].thread).id
+    before = messages.by_seq(session, user.id, (message.seq for message in moved)).values()
     position, _ = branches.end(session, thread_id) or (0, 0)
     branches.put_at(session, user.id, (message.seq for message in moved), position + 1)
+    if any(message.aside for message in before):
+        _note_change(session, user, moved[0].thread, None)
 
 
 def _retire(session: Session, user: User, thread_id: int, message: Message) -> str:
@@ -83,11 +86,12 @@ def _retire(session: Session, user: User, thread_id: int, message: Message) -> s
     branches.rename(session, user.id, message, renamed)
     original = message.details.get("version_of", message.id)
     messages.set_details(session, user.id, message.seq, message.details | {"version_of": original})
-    _note_change(session, user, message.thread)
+    _note_change(session, user, message.thread, [message.seq])
     return renamed
 
 
-def _note_change(session: Session, user: User, thread: str) -> None:
+def _note_change(session: Session, user: User, thread: str, aside: Sequence[int] | None) -> None:
+    """None if messages have come back, for which an index has no rows."""
     threads.touch(session, user.id, thread)
     users.note_new_facts(session, user.id)
-    users.note_rewrite(session, user.id)
+    changes.note(session, user.id, aside)

@@ -60,7 +60,6 @@ def remove_version(archive: Archive, session: Session, user: User, passages: lis
     archive.remove(
         session, user, passages + [m for m in summaries if m.details.get("summarizes") == passages[0].thread]
     )
-    users.note_rewrite(session, user.id)
 
 
 def listed(archive: Archive, user: User) -> dict[str, str]:

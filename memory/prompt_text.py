@@ -19,4 +19,10 @@ def quoted(text: str) -> str:
 def source_of(message: Message) -> str:
     """Who said it, or the document and the place in it."""
     parts = [message.document, message.place] if message.document else [message.speaker or message.role]
+    if message.owner:  # "user" would pass for the one who is asking
+        parts = [f"shared by {message.owner}", *(parts if message.document or message.speaker else ())]
     return ", ".join(" ".join(str(part).split())[:100] for part in parts if part)
+
+
+def day_of(message: Message) -> str:
+    return "undated" if message.details.get("undated") else f"{message.at:%Y-%m-%d}"

@@ -14,7 +14,8 @@ Namespace = tuple[str, ...]
 
 _SELECT = "SELECT id, namespace, key, value, created, updated FROM items"
 _UNDER = "namespace >= ? AND namespace < ?"
-_PAGE = 500
+_PAGE = 100
+CHECKSUM_MODULUS = 2**32
 
 
 @dataclass(frozen=True)
@@ -74,11 +75,13 @@ def delete(session: Session, namespace: Namespace, key: str) -> None:
     session.run("DELETE FROM items WHERE namespace = ? AND key = ?", _joined(namespace), key)
 
 
-def in_order(database: Database, prefix: Namespace) -> Iterator[StoredItem]:
+def ids_in_order(session: Session, prefix: Namespace) -> list[int]:
     """Namespace by namespace as each was first used, and within one as the items were first put."""
-    with database.read() as session:
-        sql = f"SELECT id FROM items WHERE {_UNDER} ORDER BY min(id) OVER (PARTITION BY namespace), id"
-        ids = [item_id for (item_id,) in session.run(sql, *_range(prefix))]
+    sql = f"SELECT id FROM items WHERE {_UNDER} ORDER BY min(id) OVER (PARTITION BY namespace), id"
+    return [item_id for (item_id,) in session.run(sql, *_range(prefix))]
+
+
+def each(database: Database, ids: Sequence[int]) -> Iterator[StoredItem]:
     for start in range(0, len(ids), _PAGE):
         with database.read() as session:
             page = by_id(session, ids[start : start + _PAGE])
@@ -92,16 +95,25 @@ def namespaces(session: Session, prefix: Namespace) -> list[Namespace]:
     ]
 
 
-def state(session: Session, prefix: Namespace, last_id: int) -> tuple[int, int]:
-    """How many items there are up to `last_id`, and the sum of their revisions."""
-    sql = f"SELECT count(*), COALESCE(sum(revision), 0) FROM items WHERE {_UNDER} AND id <= ?"
-    count, revisions = session.run(sql, *_range(prefix), last_id)[0]
-    return count, int(revisions)
+def state(session: Session, prefix: Namespace) -> tuple[int, int]:
+    """How many items there are, and a checksum of their revisions."""
+    sql = f"SELECT count(*), COALESCE(sum(revision & {CHECKSUM_MODULUS - 1}), 0) FROM items WHERE {_UNDER}"
+    count, checksum = session.run(sql, *_range(prefix))[0]
+    return count, int(checksum)
 
 
-def rows_to_index(database: Database, session: Session, prefix: Namespace, after_id: int) -> list[Row]:
-    sql = f"SELECT id, revision, text, updated, embedder, {database.vector_bytes} FROM items"
-    return session.run(f"{sql} WHERE {_UNDER} AND id > ? ORDER BY id", *_range(prefix), after_id)
+def revisions(session: Session, prefix: Namespace, after: int) -> list[tuple[int, int]]:
+    return session.run(f"SELECT id, revision FROM items WHERE {_UNDER} AND revision > ?", *_range(prefix), after)
+
+
+def values(session: Session, ids: Iterable[int]) -> list[Row]:
+    sql = "SELECT id, revision, namespace, value FROM items WHERE id IN ({}) ORDER BY id"
+    return run_for_each(session, sql, values=sorted(ids))
+
+
+def rows_to_index(database: Database, session: Session, ids: Iterable[int]) -> list[Row]:
+    sql = f"SELECT id, revision, text, updated, embedder, {database.vector_bytes} FROM items WHERE text IS NOT NULL"
+    return run_for_each(session, f"{sql} AND id IN ({{}})", values=ids)
 
 
 def texts(session: Session, ids: Iterable[int]) -> list[Row]:

@@ -165,15 +165,20 @@ def texts_to_embed(session: Session, user_id: int, seq: int, last_seq: int, coun
     return session.run(f"{sql} ORDER BY seq LIMIT ?", user_id, seq, last_seq, count)
 
 
-def rows_to_index(session: Session, user_id: int, seq: int, last_seq: int, count: int) -> list[Row]:
-    """The fields of `recall.index.Entry`, then a passage's details."""
+def rows_to_index(session: Session, user_id: int, seq: int, last_seq: int) -> list[Row]:
+    """The fields of `recall.batch.Entry`, then a passage's details."""
     return session.run(
         f"""SELECT seq, text, name, COALESCE(speaker, role), moment, zone, traits, first_day, last_day,
                    role, position, CASE WHEN role = 'document' THEN details END {_FROM}
             WHERE messages.user_id = ? AND seq > ? AND seq <= ? AND aside = 0 AND {_has(Trait.SEARCHED)}
-            ORDER BY seq LIMIT ?""",
-        *(user_id, seq, last_seq, count),
+            ORDER BY seq""",
+        *(user_id, seq, last_seq),
     )
+
+
+def metadata_between(session: Session, user_id: int, seq: int, last_seq: int) -> list[tuple[int, dict[str, Any]]]:
+    sql = "SELECT seq, metadata FROM messages WHERE user_id = ? AND seq > ? AND seq <= ? AND metadata IS NOT NULL"
+    return [(number, json.loads(metadata)) for number, metadata in session.run(sql, user_id, seq, last_seq)]
 
 
 def _has(trait: Trait) -> str:

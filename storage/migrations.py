@@ -101,6 +101,14 @@ CREATE INDEX messages_in_thread ON messages (thread_id, position, seq);
 CREATE INDEX system_messages ON messages (thread_id, position, seq) WHERE role = 'system';
 CREATE INDEX messages_aside ON messages (thread_id, parent) WHERE aside = 1;
 ALTER TABLE users ADD COLUMN erasures BIGINT NOT NULL DEFAULT 0;
+CREATE TABLE changes (user_id BIGINT, number BIGINT, seqs TEXT NOT NULL, PRIMARY KEY (user_id, number));
+CREATE TABLE segments (
+    user_id BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    layout INTEGER NOT NULL,
+    data {bytes} NOT NULL,
+    PRIMARY KEY (user_id, number)
+);
 CREATE TABLE forgotten (owner TEXT NOT NULL, mark TEXT NOT NULL, moment BIGINT NOT NULL, PRIMARY KEY (owner, mark))
 """
 

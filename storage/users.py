@@ -11,7 +11,7 @@ class User:
     id: int
     name: str
     last_seq: int
-    rewrites: int  # rises when anything is erased or rewritten, so a cache starts anew
+    rewrites: int  # the number of the last entry in the log of changes
     erasures: int  # new whenever something is forgotten, so a checkpoint can tell that it is older
     facts_revision: int
     embedded_seq: int  # messages up to here have their vectors
@@ -19,6 +19,11 @@ class User:
     last_seen: int | None
     embedder: str | None
     embedder_probe: bytes | None
+
+
+def nobody(name: str) -> User:
+    """Stands for a user who has stored nothing, and can still read what is shared."""
+    return User(0, name, 0, 0, 0, 0, 0, 0, None, None, None)
 
 
 _SELECT = f"SELECT {', '.join(column.name for column in fields(User))} FROM users"
@@ -55,18 +60,13 @@ def note_new_facts(session: Session, user_id: int) -> None:
 
 def note_erasure(session: Session, user_id: int) -> None:
     update(session, user_id, erasures=_unique())
-    note_rewrite(session, user_id)
 
 
 def _unique() -> int:
     return 1 + secrets.randbits(52)
 
 
-def note_rewrite(session: Session, user_id: int) -> None:
-    session.run("UPDATE users SET rewrites = rewrites + 1 WHERE id = ?", user_id)
-
-
 def delete(session: Session, user_id: int) -> None:
-    for table in ("statements", "vectors", "messages", "threads", "thread_owners"):
+    for table in ("statements", "vectors", "messages", "threads", "thread_owners", "changes", "segments"):
         session.run(f"DELETE FROM {table} WHERE user_id = ?", user_id)
     session.run("DELETE FROM users WHERE id = ?", user_id)

@@ -21,7 +21,7 @@ from threadkeep.language.requests.questions import FactQuestion, find_fact_quest
 from threadkeep.language.summaries import best_excerpt
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.facts.knowledge import Knowledge
-from threadkeep.memory.prompt_text import source_of
+from threadkeep.memory.prompt_text import day_of, source_of
 from threadkeep.memory.recall.context import Need, followed
 from threadkeep.memory.recall.recaller import Recalled, Recaller
 from threadkeep.memory.recall.relevance import asks_only_when, relevant
@@ -58,10 +58,12 @@ def without_model(archive: Archive, recaller: Recaller, name: str, need: Need, l
     stated = [statement for statement in find_statements(text, known.entities) if statement.holds]
     if any(statement.relation == "summary_length" for statement in stated):  # it is often put as a question
         return Reply(say(language, "noted_facts", facts=_described(stated, language)))
-    if user and is_question(text) and (found := archive.by_id(user, _best_for(need, recaller, user, known))):
-        quoted = _with_subsection(archive, user, sorted(found.values(), key=lambda message: (message.at, message.seq)))
+    if user and is_question(text) and (found := _best_for(need, recaller, user, known)):
+        quoted = sorted(found, key=lambda message: (message.at, message.seq))
+        quoted = _with_subsection(archive, archive.user(quoted[0].owner or name) or user, quoted)
+        quoted = [replace(m, owner=found[0].owner) if m.document else m for m in quoted]
         lines = [_quotation(message, text, language, len(quoted) == 1) for message in quoted]
-        return Reply("\n".join(lines), {"quotes": list(dict.fromkeys([*found, *(message.id for message in quoted)]))})
+        return Reply("\n".join(lines), {"quotes": list(dict.fromkeys(m.id for m in (*found, *quoted) if not m.owner))})
     if is_greeting(text):
         return Reply(say(language, "hello"))
     if is_question(text):
@@ -71,10 +73,11 @@ def without_model(archive: Archive, recaller: Recaller, name: str, need: Need, l
     return Reply(say(language, "needs_model" if asks_for_writing(text) else "noted"))
 
 
-def _best_for(need: Need, recaller: Recaller, user: User, known: Knowledge) -> list[str]:
+def _best_for(need: Need, recaller: Recaller, user: User, known: Knowledge) -> list[Message]:
     count = _CANDIDATES + 2 * len(need.earlier)
-    recalled = recaller.find(user, need.text, count, None, followed(need.text, need.earlier))
-    return best_answer(recalled, known, need.text, recaller.embedder)
+    recalled = recaller.find(user, need.text, count, None, followed(need.text, need.earlier), shared=need.shared)
+    hits = {hit.id: hit for hit, _ in reversed(recalled.hits)}
+    return [hits[key] for key in best_answer(recalled, known, need.text, recaller.embedder)]
 
 
 def _facts_answering(known: Knowledge, text: str) -> list[Fact]:
@@ -215,7 +218,9 @@ def _quotation(message: Message, question: str, language: str, alone: bool) -> s
             _without_heading(message.text, message), question, _PASSAGE_CHARS if alone else _SHARED_CHARS
         )
         return say(language, "document_says", document=source_of(message), text=text)
-    text, date = best_excerpt(message.text, question, _QUOTED_CHARS), f"{message.at:%Y-%m-%d}"
+    text, date = best_excerpt(message.text, question, _QUOTED_CHARS), day_of(message)
+    if message.owner:
+        return say(language, "document_says", document=source_of(message), text=text)
     if message.speaker and message.speaker not in ("user", "assistant"):
         return say(language, "someone_said", speaker=message.speaker, date=date, text=text)
     return say(language, "you_said" if message.role == "user" else "i_said", date=date, text=text)

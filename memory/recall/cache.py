@@ -1,15 +1,19 @@
 """The indexes of recent users, each brought up to date with the database before it is used."""
 
-import json
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Generic, TypeVar
 
-from threadkeep.memory.recall.index import Entry, Index
-from threadkeep.storage import messages, vectors
-from threadkeep.storage.database import Database, Row
+from threadkeep.memory.conditions import Where
+from threadkeep.memory.recall import segments
+from threadkeep.memory.recall.batch import Batch
+from threadkeep.memory.recall.index import Index
+from threadkeep.memory.recall.labels import Labels, Mask
+from threadkeep.storage import changes, messages, vectors
+from threadkeep.storage.database import Database
 from threadkeep.storage.users import User
 
 MOST_ROWS = 300_000
@@ -20,35 +24,47 @@ _PAGE = 10_000
 @dataclass
 class Cached:
     index: Index = field(default_factory=Index)
-    version: Hashable = None
+    version: int | None = None
     last_key: int = 0
     last_embedded: int = 0
+    labels: Labels = field(default_factory=Labels)  # the messages' metadata, read when a filter first needs it
+    last_labelled: int = 0
+    unsaved: dict[int, Batch] = field(default_factory=dict)  # segments that had to be read from the archive
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+
+Held = TypeVar("Held", bound=Sized)
+
+
+@dataclass
+class Slot(Generic[Held]):
+    held: Held
     lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def clear(self, version: Hashable) -> None:
-        self.index, self.version, self.last_key, self.last_embedded = Index(), version, 0, 0
 
-
-class IndexCache:
-    def __init__(self) -> None:
-        self._cached: OrderedDict[Hashable, Cached] = OrderedDict()
+class IndexCache(Generic[Held]):
+    def __init__(self, empty: Callable[[], Held]) -> None:
+        self._empty = empty
+        self._cached: OrderedDict[Hashable, Slot[Held]] = OrderedDict()
         self._rows: dict[Hashable, int] = {}
         self._lock = threading.Lock()
 
     @contextmanager
-    def holding(self, key: Hashable) -> Iterator[Cached]:
+    def holding(self, key: Hashable) -> Iterator[Slot[Held]]:
         with self._lock:
-            cached = self._cached.get(key) or self._cached.setdefault(key, Cached())
+            slot = self._cached.get(key) or self._cached.setdefault(key, Slot(self._empty()))
             self._cached.move_to_end(key)
-        with cached.lock:
+        with slot.lock:
             try:
-                yield cached
+                yield slot
             except BaseException:
-                cached.clear(None)  # it may be half loaded
+                slot.held = self._empty()  # it may be half loaded
                 raise
         with self._lock:
             if key in self._cached:
-                self._rows[key] = len(cached.index)
+                self._rows[key] = len(slot.held)
             while len(self._cached) > 1 and (len(self._cached) > MOST_INDEXES or sum(self._rows.values()) > MOST_ROWS):
                 self._rows.pop(self._cached.popitem(last=False)[0], None)
 
@@ -58,17 +74,17 @@ class IndexCache:
             self._rows.pop(key, None)
 
 
-def catch_up(cached: Cached, database: Database, user: User) -> Index:
-    """Read only what is new, unless something was erased."""
-    if cached.version != user.rewrites:
-        cached.clear(user.rewrites)
-    index = cached.index
+def catch_up(slot: Slot[Cached], database: Database, user: User) -> Cached:
+    """Read only what is new or has changed."""
+    if not _take_changes(slot.held, database, user):
+        slot.held = Cached(version=user.rewrites)
+    cached, index = slot.held, slot.held.index
     while cached.last_key < user.last_seq:
-        with database.read() as session:
-            rows = messages.rows_to_index(session, user.id, cached.last_key, user.last_seq, _PAGE)
-        if rows:
-            index.extend([_entry(row) for row in rows])
-        cached.last_key = rows[-1][0] if len(rows) == _PAGE else user.last_seq
+        number = cached.last_key // changes.SEGMENT
+        batch, cached.last_key, is_unsaved = segments.batch_after(database, user, cached.last_key)
+        index.extend(batch)
+        if is_unsaved:
+            cached.unsaved[number] = batch
     index.link()
     while cached.last_embedded < user.embedded_seq:
         with database.read() as session:
@@ -76,12 +92,30 @@ def catch_up(cached: Cached, database: Database, user: User) -> Index:
         if found:
             index.set_vectors(*found)
         cached.last_embedded = found[0][-1] if found and len(found[0]) == _PAGE else user.embedded_seq
-    return index
+    return cached
 
 
-def _entry(row: Row) -> Entry:
-    entry = Entry(*row[:-1])
-    if row[-1] is None:
-        return entry
-    passage = json.loads(row[-1])
-    return entry._replace(document=passage.get("document", ""), heading=passage.get("place") or "")
+def meeting_where(cached: Cached, database: Database, user: User, where: Where) -> Mask:
+    """For each row of the index."""
+    if cached.last_labelled < user.last_seq:
+        with database.read() as session:
+            for seq, metadata in messages.metadata_between(session, user.id, cached.last_labelled, user.last_seq):
+                cached.labels.put(seq, metadata)
+        cached.last_labelled = user.last_seq
+    return cached.labels.meeting(where, cached.last_key + 1)[cached.index.key.values]
+
+
+def _take_changes(cached: Cached, database: Database, user: User) -> bool:
+    """False if the index must start anew."""
+    if cached.version is None or cached.version >= user.rewrites:
+        return cached.version is not None
+    with database.read() as session:
+        changed = changes.between(session, user.id, cached.version, user.rewrites)
+        current = {seq: m for seq, m in messages.by_seq(session, user.id, changed or ()).items() if not m.aside}
+    if changed is None:
+        return False
+    cached.index.remove(sorted(changed - current.keys()))
+    for seq in changed:
+        cached.labels.put(seq, current[seq].metadata if seq in current else {})
+    cached.version = user.rewrites
+    return bool(2 * cached.index.alive.values.sum() >= len(cached.index))

@@ -22,13 +22,30 @@ _BARE_CORRECTION = 4  # words with a meaning
 
 def marks(said: Sequence[Message], known: Knowledge) -> dict[str, str]:
     """A mark for each message ID whose fact has ended, or whose subject a later correction takes up."""
-    own = sorted((message for message in said if message.role == "user"), key=lambda message: (message.at, message.seq))
+    own = sorted(
+        (message for message in said if message.role == "user" and not message.owner),
+        key=lambda message: (message.at, message.seq),
+    )
     found: dict[str, str] = {}
     for number, later in enumerate(own):
         if _read(later.text[:_OPENING])[1]:
             found |= {earlier.id: MAYBE_CHANGED for earlier in own[:number] if _takes_up(later, earlier)}
     ids = {message.id for message in own}
     return found | {source: CHANGED for fact in known.ever if fact.until for source in fact.sources if source in ids}
+
+
+def newer_first(hits: Sequence[Message]) -> list[Message]:
+    """In their order, except that a note comes before an older one on the same matter, which it may replace."""
+    ordered: list[Message] = []
+    for hit in hits:
+        older = (at for at, other in enumerate(ordered) if other.at < hit.at and _is_note_on_same(hit, other))
+        ordered.insert(next(older, len(ordered)), hit)
+    return ordered
+
+
+def _is_note_on_same(later: Message, earlier: Message) -> bool:
+    new, old = _read(later.text[:_OPENING])[0], _read(earlier.text[:_OPENING])[0]
+    return later.role == earlier.role == "user" and len(new & old) >= max(2, _SAME_SUBJECT * min(len(new), len(old)))
 
 
 def without_repeats(said: Sequence[Message], each_day: bool = False) -> list[Message]:
@@ -38,7 +55,7 @@ def without_repeats(said: Sequence[Message], each_day: bool = False) -> list[Mes
         wording = frozenset(words(message.text[:2_000]))
         if not any(
             _same(wording, other)
-            and (message.speaker, message.document) == (seen.speaker, seen.document)
+            and (message.speaker, message.document, message.owner) == (seen.speaker, seen.document, seen.owner)
             and not (each_day and message.at.date() != seen.at.date())
             for seen, other in kept
         ):

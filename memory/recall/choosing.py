@@ -23,7 +23,9 @@ def worth_quoting(pairs: Sequence[tuple[Hit, Match]], text: str, scope: Scope, i
         asking = [pair for pair in pairs if _only_asks(pair[0])]
         pairs = sorted([*telling, *asking[:_MOST_QUESTIONS]], key=lambda pair: -pair[0].score)
     if not is_personal:  # a general question is near to something in any large archive
-        pairs = [pair for pair in pairs if _is_close(*pair) or (scope.advice and pair[1].is_wish)]
+        pairs = [
+            pair for pair in pairs if _is_close(*pair) or _is_shared_on_it(*pair) or (scope.advice and pair[1].is_wish)
+        ]
     if scope.count or scope.overview:
         return [hit for hit, _ in pairs]
     best = max((hit.score for hit, _ in pairs[2:]), default=0)  # one or two may stand far above the rest
@@ -41,3 +43,8 @@ def _is_close(hit: Hit, match: Match) -> bool:
 
 def _has_most_words(match: Match) -> bool:
     return match.coverage >= _MOST_WORDS
+
+
+def _is_shared_on_it(hit: Hit, match: Match) -> bool:
+    """What is shared is there to answer general questions, so less is asked of it."""
+    return hit.owner is not None and (match.similarity >= _CLOSE / 2 or match.coverage >= _MOST_WORDS / 2)

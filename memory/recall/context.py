@@ -38,6 +38,7 @@ class Need:
     thread: str | None = None
     in_view: Collection[str] = ()  # the IDs of the messages that the model has whole already
     earlier: Sequence[str] = ()  # the user's last messages in this thread, oldest first
+    shared: Sequence[str] = ()  # other users, whose messages are ranked with the user's
 
 
 def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Context:
@@ -54,7 +55,7 @@ def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Cont
     def unquoted(said: Sequence[Message]) -> list[Message]:
         shown = {found.id for found in sections[0].sources if found.is_whole}
         shown |= {found.id for part in sections[1:] for found in part.sources}
-        return [message for message in said if message.id not in shown]
+        return [message for message in said if message.owner or message.id not in shown]
 
     if need.thread:
         said = unquoted(outline(archive, user, need.thread, need.in_view))
@@ -72,12 +73,15 @@ def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Cont
 def _recall(recaller: Recaller, user: User, need: Need, scope: Scope) -> list[Hit]:
     count = (_BROAD_HITS if scope.count or scope.overview else _HITS) + len(need.in_view)
     earlier = followed(need.text, need.earlier)
-    recalled = recaller.find(user, need.text, count, None, earlier, need.in_view)
+    recalled = recaller.find(user, need.text, count, None, earlier, need.in_view, need.shared)
     question = recalled.result.question
     is_personal = scope.personal or bool(question.names or question.days or question.documents)
     is_personal = (is_personal or recalled.result.strict or scope_of(earlier).personal) and not scope.last_thread
     return worth_quoting(
-        [pair for pair in recalled.hits if pair[0].id not in need.in_view], need.text, scope, is_personal
+        [pair for pair in recalled.hits if pair[0].owner or pair[0].id not in need.in_view],
+        need.text,
+        scope,
+        is_personal,
     )
 
 
@@ -113,7 +117,9 @@ def _recalled(
         size = _BEST_TOKENS if rank < _BEST_HITS and not scope.overview else _EXCERPT_TOKENS
         if hit.document or (scope.reply and hit.role == "assistant" and rank < _BEST_HITS):
             size = _PASSAGE_TOKENS if rank < 2 * _BEST_HITS else _BEST_TOKENS
-        if not part.add_part(hit, question, max(size, min(ample, 2 * _PASSAGE_TOKENS)), marks.get(hit.id, "")):
+        if not part.add_part(
+            hit, question, max(size, min(ample, 2 * _PASSAGE_TOKENS)), "" if hit.owner else marks.get(hit.id, "")
+        ):
             break
     is_cut = len(part.sources) < len(distinct) or len(hits) >= _BROAD_HITS
     return part, (_PARTIAL if is_cut else _SEARCHED) if scope.count and part.sources else ""

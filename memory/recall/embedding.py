@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 
 from threadkeep.models.embedding.embedder import Embedder
-from threadkeep.storage import messages, users, vectors
+from threadkeep.storage import changes, messages, users, vectors
 from threadkeep.storage.database import Database
 from threadkeep.storage.users import User
 
@@ -65,4 +65,4 @@ def drop_vectors(database: Database, user: User) -> None:
     with database.write() as session:
         vectors.delete_all(session, user.id)
         users.update(session, user.id, embedded_seq=0)
-        users.note_rewrite(session, user.id)
+        changes.note(session, user.id)

@@ -41,7 +41,8 @@ class Evidence:
         found = [lexicon.rows(form) for form, _ in forms]
         strengths = np.repeat(np.array([strength for _, strength in forms], np.float32), [len(rows) for rows in found])
         rows, strongest = np.unique(np.concatenate([*found, np.zeros(0, np.intp)]), return_index=True)
-        return rows, strengths[strongest]
+        alive = self.index.alive.values[rows]
+        return rows[alive], strengths[strongest][alive]
 
     def strengths(self, term: int) -> Scores:
         rows, strengths = self.matches[term]

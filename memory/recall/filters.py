@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from threadkeep.language.requests.operators import Condition
 from threadkeep.language.words import fold, is_han, spaced, words
+from threadkeep.memory.conditions import Where, passes
 from threadkeep.memory.inputs import checked_time
 from threadkeep.memory.recall.index import Index
+from threadkeep.records import Message
 from threadkeep.storage.moments import moment_of
 
 Mask = NDArray[np.bool_]
@@ -23,10 +25,20 @@ class Filters:
     speaker: str | None = None
     since: date | None = None  # a datetime is a moment; a bare date is the writer's day, whatever their zone
     until: date | None = None
+    where: Where | None = None
+
+    def allows(self, message: Message) -> bool:
+        """For a message that is at hand, in its thread. `mask` does the same for a whole index, but for `where`."""
+        since, until = (message.at if isinstance(b, datetime) else message.at.date() for b in (self.since, self.until))
+        return (
+            (self.speaker is None or (message.speaker or message.role).casefold() == self.speaker.casefold())
+            and (self.since is None or since >= self.since)
+            and (self.until is None or until <= self.until)
+            and (self.where is None or passes(message.metadata, self.where))
+        )
 
     def mask(self, index: Index) -> Mask:
-        allowed = np.ones(len(index), np.bool_)
-        allowed[0] = False
+        allowed = index.alive.values.copy()
         if self.thread is not None:
             allowed &= index.thread.values == index.threads.get(self.thread, -1)
         if self.speaker is not None:

@@ -1,40 +1,35 @@
 """One user's messages as arrays, a row each. Row 0 is empty, and stands for "no such neighbour"."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from threadkeep.language.words import content_words, words
+from threadkeep.memory.recall.batch import ROLES, Batch, Postings
 from threadkeep.memory.recall.column import Column
 from threadkeep.memory.recall.lexicon import Lexicon
 from threadkeep.storage.messages import Trait
 
 Rows = NDArray[np.intp]
 
-ROLES = {role: number for number, role in enumerate(("user", "assistant", "tool", "system", "document", "summary"), 1)}
 
 _DAY = 86_400_000_000
 _FIRST_DAY_OF_1970 = 719_163
 _EPISODE_PAUSE = _DAY // 4
 _EPISODE_LENGTH = 100
-
-
-class Entry(NamedTuple):
-    key: int  # rises from one entry to the next
-    text: str
-    thread: str
-    speaker: str
-    moment: int
-    zone: int = 0
-    traits: int = 0
-    first_day: int = 0
-    last_day: int = 0
-    role: str = "user"
-    position: int = 0  # its place in its thread
-    document: str = ""
-    heading: str = ""
+_AS_IN_BATCH = (
+    "key",
+    "moment",
+    "position",
+    "traits",
+    "first_day",
+    "last_day",
+    "role",
+    "alone",
+    "length",
+    "wording",
+    "heading_length",
+)
 
 
 class Index:
@@ -55,7 +50,7 @@ class Index:
         self.before, self.after = Column(np.intp), Column(np.intp)
         self.episode = Column(np.intp)  # the row that began this stretch of conversation
         self.depth = Column(np.int32)  # how many messages came before it since the last long pause
-        self.embedded = Column(np.bool_)
+        self.embedded, self.alive = Column(np.bool_), Column(np.bool_)
         self.vectors: Column | None = None
         self._ends: dict[int, tuple[int, int]] = {}  # each thread's last row, and the length of its episode
         self._linked = 1
@@ -63,42 +58,38 @@ class Index:
     def __len__(self) -> int:
         return len(self.key.values)
 
-    def extend(self, entries: Sequence[Entry]) -> None:
-        keys, _, threads, speakers, moments, zones, traits, first_days, last_days, roles, positions, *_ = zip(
-            *entries, strict=True
-        )
-        lengths, wordings, heading_lengths = zip(
-            *(self._add_words(row, entry) for row, entry in enumerate(entries, len(self))), strict=True
-        )
-        self.wording.extend(wordings)
-        self.heading_length.extend(heading_lengths)
-        self.role.extend([ROLES.get(role, 0) for role in roles])
-        self.alone.extend([role != "user" or speaker == role for role, speaker in zip(roles, speakers, strict=True)])
-        self.position.extend(positions)
-        self.key.extend(keys)
-        self.moment.extend(moments)
-        self.thread.extend([self.threads.setdefault(name, len(self.threads) + 1) for name in threads])
-        self.speaker.extend([self.speakers.setdefault(name, len(self.speakers) + 1) for name in speakers])
-        self.length.extend(lengths)
-        self.day.extend((np.array(moments) + np.array(zones) * 1_000_000) // _DAY + _FIRST_DAY_OF_1970)
-        self.first_day.extend(first_days)
-        self.last_day.extend(last_days)
-        self.traits.extend(traits)
+    def extend(self, batch: Batch) -> None:
+        first, numbers = len(self), batch.numbers
+        _add(self.lexicon, batch.words, first)
+        _add(self.headings, batch.headings, first)
+        threads = [self.threads.setdefault(name, len(self.threads) + 1) for name in batch.threads]
+        speakers = [self.speakers.setdefault(name, len(self.speakers) + 1) for name in batch.speakers]
+        self.documents |= {threads[place]: name for place, name in batch.documents}
+        self.thread.extend(np.array(threads, np.int32)[numbers["thread"]])
+        self.speaker.extend(np.array(speakers, np.int32)[numbers["speaker"]])
+        self.day.extend((numbers["moment"] + numbers["zone"] * 1_000_000) // _DAY + _FIRST_DAY_OF_1970)
+        self.alive.extend(np.ones(len(numbers), np.bool_))
+        for name in _AS_IN_BATCH:
+            getattr(self, name).extend(numbers[name])
+        if len(zones := numbers["zone"][numbers["role"] == ROLES["user"]]):
+            self.zone = int(zones[-1])
         for column in (self.before, self.after, self.episode, self.depth, self.embedded):
             column.grow_to(len(self))
 
-    def _add_words(self, row: int, entry: Entry) -> tuple[int, int, int]:
-        """Returns the row's length, wording and heading's length. A passage is found by its document's name too."""
-        distinct = frozenset(words(f"{entry.document} {entry.heading} {entry.text}" if entry.document else entry.text))
-        self.lexicon.add(row, distinct)
-        if entry.role == "user":
-            self.zone = entry.zone
-        if entry.role != "document":
-            return len(distinct), hash(distinct), 0
-        self.documents[self.threads.setdefault(entry.thread, len(self.threads) + 1)] = entry.document
-        heading = {word for word in content_words(entry.heading, None) if not word.isdigit()}
-        self.headings.add(row, heading)
-        return len(distinct), hash(distinct), len(heading)
+    def remove(self, keys: Sequence[int]) -> None:
+        """Their rows stay, empty, and their neighbours are joined."""
+        before, after, alive = self.before.values, self.after.values, self.alive.values
+        rows = self.rows_of(keys)[0]
+        for row in rows[alive[rows]].tolist():
+            after[before[row]], before[after[row]] = after[row], before[row]
+            if (end := self._ends.get(thread := self.thread.values.item(row))) and end[0] == row:
+                self._ends[thread] = before.item(row), end[1]
+            before[[0, row]] = after[[0, row]] = 0
+        for column in (self.alive, self.embedded, self.traits, self.wording, self.role):
+            column.values[rows] = 0
+        for thread in set(self.thread.values[rows].tolist()) & self.documents.keys():
+            if not alive[self.thread.values == thread].any():
+                del self.documents[thread]
 
     def has(self, trait: Trait, rows: Rows | slice = slice(None)) -> NDArray[np.bool_]:
         return self.traits.values[rows] & trait.value > 0
@@ -123,6 +114,7 @@ class Index:
         moment, before, after, episode = (c.values for c in (self.moment, self.before, self.after, self.episode))
         position, depth = self.position.values, self.depth.values
         rows = start + np.argsort(position[start:], kind="stable")
+        rows = rows[self.alive.values[rows]]
         for row, thread in zip(rows.tolist(), self.thread.values[rows].tolist(), strict=True):
             last, length = self._ends.get(thread, (0, 0))
             pause = moment.item(row) - moment.item(last)
@@ -156,3 +148,7 @@ class Index:
             earlier.append(self.before.values[earlier[-1]])
             later.append(self.after.values[later[-1]])
         return np.stack([*earlier[:0:-1], *later])
+
+
+def _add(lexicon: Lexicon, postings: Postings, first_row: int) -> None:
+    lexicon.add(postings.words, postings.ends.tolist(), postings.rows.astype(np.intc) + first_row)

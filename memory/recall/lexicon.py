@@ -4,7 +4,7 @@ import re
 import string
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 
@@ -35,10 +35,12 @@ class Lexicon:
         self._stemmed: defaultdict[str, int] = defaultdict(int)
         self._long_words, self._listed = "", 0
 
-    def add(self, row: int, distinct_words: Iterable[str]) -> None:
-        rows = self._rows
-        for word in distinct_words:
-            rows[word].append(row)
+    def add(self, words: Sequence[str], ends: Sequence[int], rows: NDArray[np.intc]) -> None:
+        """`rows` has those of each word in turn, up to its end."""
+        held, packed, size, start = self._rows, memoryview(rows.tobytes()), rows.itemsize, 0
+        for word, end in zip(words, ends, strict=True):
+            held[word].frombytes(packed[start * size : end * size])
+            start = end
 
     def rows(self, word: str) -> NDArray[np.int32]:
         return np.array(self._rows.get(word, ()), dtype=np.int32)

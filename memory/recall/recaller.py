@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 
 from threadkeep.errors import ModelError, StorageError
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, say
 from threadkeep.language.detect import detect_language
 from threadkeep.memory.background import Background
-from threadkeep.memory.recall import embedding, stages
-from threadkeep.memory.recall.cache import IndexCache, catch_up
+from threadkeep.memory.recall import embedding, segments, stages
+from threadkeep.memory.recall.batch import Batch
+from threadkeep.memory.recall.cache import Cached, IndexCache, Slot, catch_up, meeting_where
 from threadkeep.memory.recall.filters import Filters
 from threadkeep.memory.recall.question import Question
 from threadkeep.memory.recall.search import Match, Result, search
@@ -39,7 +41,7 @@ class Recalled:
 class Recaller:
     def __init__(self, database: Database, embedder: Embedder | None) -> None:
         self.database, self.embedder = database, embedder
-        self.indexes = IndexCache()
+        self.indexes = IndexCache(Cached)
         self.background = Background()
         self.pipeline: Sequence[stages.Stage] = stages.ALL
         self._complained = self._mentioned = False
@@ -52,15 +54,35 @@ class Recaller:
         filters: Filters | None = None,
         earlier: str = "",
         unneeded: Collection[str] = (),
+        shared: Sequence[str] = (),
     ) -> Recalled:
-        """`unneeded` names messages whose vectors are not worth waiting for."""
+        """`unneeded` names messages whose vectors are not worth waiting for. `shared` names other users."""
+        found = self._find(user, query, k, filters, earlier, unneeded)
+        self._mention_multilingual(user, found.result.question)
+        hits = found.hits
+        for other in self.others(user, shared):
+            theirs = self._find(other, query, k, filters, earlier, ()).hits
+            hits = [*hits, *((replace(hit, owner=other.name), match) for hit, match in theirs)]
+        return Recalled(found.result, sorted(hits, key=lambda pair: -pair[0].score)[:k]) if shared else found
+
+    def others(self, user: User, shared: Sequence[str]) -> list[User]:
+        if not shared:
+            return []
+        with self.database.read() as session:
+            return [other for name in shared if name != user.name and (other := users.find(session, name))]
+
+    def _find(
+        self, user: User, query: str, k: int, filters: Filters | None, earlier: str, unneeded: Collection[str]
+    ) -> Recalled:
         user = self.embed(user, MOST_EMBEDDED_AT_ONCE, unneeded)
         embedder = self.embedder
         if not (embedder and embedder.loaded and embedder.made(user.embedder, user.embedder_probe)):
             embedder = None
-        with self.indexes.holding(user.id) as cached:
-            index = catch_up(cached, self.database, user)
-            given = partial(self._texts, user), query, (filters or Filters()).mask(index), k + _SPARE_HITS, earlier
+        with self.indexes.holding(user.id) as slot:
+            index, allowed = (cached := self._caught_up(slot, user)).index, (filters or Filters()).mask(cached.index)
+            if filters and filters.where:
+                allowed &= meeting_where(cached, self.database, user, filters.where)
+            given = partial(self._texts, user), query, allowed, k + _SPARE_HITS, earlier
             try:
                 result = search(index, embedder, *given, self.pipeline)
             except ModelError as error:
@@ -69,18 +91,32 @@ class Recaller:
         with self.database.read() as session:  # a message that is gone by now is no hit
             found = messages.by_seq(session, user.id, (match.key for match in result.matches))
         hits = [(Hit(**vars(found[m.key]), score=m.score), m) for m in result.matches if m.key in found]
-        self._mention_multilingual(user, result.question)
         return Recalled(result, hits[:k])
 
     def with_trait(self, user: User, trait: messages.Trait, most: int) -> list[Message]:
         """The last `most` that were stored."""
-        with self.indexes.holding(user.id) as cached:
-            index = catch_up(cached, self.database, user)
+        with self.indexes.holding(user.id) as slot:
+            index = self._caught_up(slot, user).index
             keys = index.key.values[index.has(trait)][-most:].tolist()
         if not keys:
             return []
         with self.database.read() as session:
             return list(messages.by_seq(session, user.id, keys).values())
+
+    def save_segments(self, user: User) -> None:
+        """After a bulk of messages, so that the next process starts quickly."""
+        with suppress(StorageError):  # the messages are stored, and a search can do without
+            segments.save_missing(self.database, user)
+
+    def _caught_up(self, slot: Slot[Cached], user: User) -> Cached:
+        cached = catch_up(slot, self.database, user)
+        while cached.unsaved:  # in the background, as a search must not wait for a writer
+            number, batch = cached.unsaved.popitem()
+            self.background.later((user.id, number), 0, partial(self._save, user, number, batch))
+        return cached
+
+    def _save(self, user: User, number: int, batch: Batch) -> None:
+        segments.save(self.database, user, number, batch)
 
     def embed(
         self, user: User, most: int | None, unneeded: Collection[str] = (), progress: embedding.Progress | None = None

@@ -1,6 +1,6 @@
 """A part of a context: dated excerpts under a heading, inside a budget."""
 
-from threadkeep.memory.prompt_text import quoted, section, source_of
+from threadkeep.memory.prompt_text import day_of, quoted, section, source_of
 from threadkeep.memory.recall.excerpts import excerpt
 from threadkeep.models.tokens import estimate_tokens
 from threadkeep.records import Excerpt, Message
@@ -51,4 +51,4 @@ class Section:
 
 
 def _label(message: Message, mark: str) -> str:
-    return f"{message.at:%Y-%m-%d}, {source_of(message)}{f' ({mark})' if mark else ''}: "
+    return f"{day_of(message)}, {source_of(message)}{f' ({mark})' if mark else ''}: "

@@ -12,6 +12,7 @@ from threadkeep.language.catalog import say
 from threadkeep.language.facts.relations import describe
 from threadkeep.language.requests.commands import ForgetRequest, SummaryRequest, is_no, is_yes
 from threadkeep.language.requests.questions import find_fact_question, only_asks
+from threadkeep.language.requests.subjects import suffixes_named
 from threadkeep.language.summaries import best_excerpt, sentences
 from threadkeep.language.words import content_words, words
 from threadkeep.memory import documents, summaries
@@ -82,7 +83,7 @@ def is_by_model(turn: Turn, message: AnyMessage) -> bool:
 
 
 def answer_offline(asking: Asking, text: str, earlier: Sequence[str]) -> Reply:
-    memory, need = asking.memory, Need(text, 0, asking.turn.thread, (), earlier)
+    memory, need = asking.memory, Need(text, 0, asking.turn.thread, (), earlier, asking.turn.shared)
     return answers.without_model(memory._archive, memory._recaller, asking.user, need, asking.language)
 
 
@@ -130,6 +131,8 @@ def _to_summarize(asking: Asking, user: User, request: SummaryRequest, may_guess
         cited = [message.thread for message in quoted if message.role == "document"]
         if of_kind := _documents_called(asking, user, request.called):
             thread = next((each for each in cited if each in of_kind), of_kind[-1])
+        elif suffixes_named(request.called):
+            thread = None
         elif cited:
             thread = cited[0]
         elif texts:
@@ -143,9 +146,11 @@ def _to_summarize(asking: Asking, user: User, request: SummaryRequest, may_guess
 
 
 def _documents_called(asking: Asking, user: User, called: str) -> list[str]:
-    """Those whose file's name has the word that the request uses, as "the PDF" and "the report" do."""
+    """Those of the format that the request names, or else with its word in their name: "the PDF", "the report"."""
     wanted = set(content_words(called, asking.language))
     listed = documents.listed(asking.memory._archive, user).items()
+    if suffixes := suffixes_named(called):
+        return [thread for thread, source in listed if source.lower().endswith(suffixes)]
     return [thread for thread, source in listed if not wanted.isdisjoint(words(PureWindowsPath(source).name))]
 
 

@@ -80,7 +80,7 @@ class Turn:
             text = "".join(asked.text for asked in self._archive.by_id(user, [turn["question"]]).values())
         room = max(left - dialogue.tokens, int(left * _LEAST_MEMORY_SHARE))
         in_view = {*shown, *(str(message.id) for message in held[window.question_at(held, turn["question"]) :])}
-        need = Need(text, room, self.thread, in_view - dialogue.cuts.keys(), earlier)
+        need = Need(text, room, self.thread, in_view - dialogue.cuts.keys(), earlier, self.shared)
         context = gather(self._archive, self.memory._recaller, user, need) if user and text.strip() else Context()
         why = records.joined({"conversation": shown, "cuts": dialogue.cuts}, records.seen_in(context))
         return with_turn(state, {"recalled": context.text, "conversation": dialogue.messages, "why": why})

@@ -1,0 +1,106 @@
+"""Some messages, read for an index. Reading is the slow part, so a batch can be saved as bytes."""
+
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import chain
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadkeep.language.words import content_words, words
+
+LAYOUT = 1  # raise it when a saved batch would come out differently, as with another way to split words
+ROLES = {role: number for number, role in enumerate(("user", "assistant", "tool", "system", "document", "summary"), 1)}
+_NUMBERS = np.dtype(
+    [(name, "<i8") for name in ("key", "moment", "zone", "position", "wording")]
+    + [(name, "<i4") for name in ("thread", "speaker", "first_day", "last_day", "length", "heading_length")]
+    + [("traits", "<u2"), ("role", "u1"), ("alone", "?")]
+)
+
+
+class Entry(NamedTuple):
+    key: int  # rises from one entry to the next
+    text: str
+    thread: str
+    speaker: str
+    moment: int
+    zone: int = 0
+    traits: int = 0
+    first_day: int = 0
+    last_day: int = 0
+    role: str = "user"
+    position: int = 0  # its place in its thread
+    document: str = ""
+    heading: str = ""
+
+
+class Postings(NamedTuple):
+    words: list[str]
+    ends: NDArray[np.int32]  # where each word's rows end
+    rows: NDArray[np.uint16]  # within the batch
+
+    @classmethod
+    def of(cls, texts: Iterable[Collection[str]]) -> Self:
+        rows: defaultdict[str, list[int]] = defaultdict(list)
+        for row, distinct in enumerate(texts):
+            for word in distinct:
+                rows[word].append(row)
+        ends = np.cumsum([len(found) for found in rows.values()], dtype=np.int32)
+        return cls(list(rows), ends, np.fromiter(chain.from_iterable(rows.values()), np.uint16))
+
+
+@dataclass(frozen=True)
+class Batch:
+    numbers: NDArray[Any]  # a record a message
+    words: Postings
+    headings: Postings
+    threads: list[str]
+    speakers: list[str]
+    documents: list[tuple[int, str]]  # a thread's place in `threads`, and its document's name
+
+    @classmethod
+    def of(cls, entries: Sequence[Entry]) -> Self:
+        """Up to 65,536 entries. A passage is found by its document's name and its heading too."""
+        threads = {name: place for place, name in enumerate(dict.fromkeys(entry.thread for entry in entries))}
+        speakers = {name: place for place, name in enumerate(dict.fromkeys(entry.speaker for entry in entries))}
+        said = [sorted(set(words(f"{e.document} {e.heading} {e.text}" if e.document else e.text))) for e in entries]
+        headings = [
+            {w for w in content_words(e.heading, None) if not w.isdigit()} if e.heading else () for e in entries
+        ]
+        records = [
+            (
+                *(e.key, e.moment, e.zone, e.position, _wording(distinct), threads[e.thread], speakers[e.speaker]),
+                *(e.first_day, e.last_day, len(distinct), len(heading), e.traits, ROLES.get(e.role, 0)),
+                e.role != "user" or e.speaker == e.role,
+            )
+            for e, distinct, heading in zip(entries, said, headings, strict=True)
+        ]
+        documents = {threads[entry.thread]: entry.document for entry in entries if entry.role == "document"}
+        postings = Postings.of(said), Postings.of(headings)
+        return cls(np.array(records, _NUMBERS), *postings, list(threads), list(speakers), list(documents.items()))
+
+    def to_bytes(self) -> bytes:
+        names = json.dumps(
+            [self.words.words, self.headings.words, self.threads, self.speakers, self.documents], ensure_ascii=False
+        )
+        saved = BytesIO()
+        for part in (np.frombuffer(names.encode(), np.uint8), self.numbers, *self.words[1:], *self.headings[1:]):
+            np.save(saved, part, allow_pickle=False)
+        return saved.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        saved = BytesIO(data)
+        names, numbers, *parts = (np.load(saved, allow_pickle=False) for _ in range(6))
+        said, headings, threads, speakers, documents = json.loads(names.tobytes())
+        return cls(numbers, Postings(said, *parts[:2]), Postings(headings, *parts[2:]), threads, speakers, documents)
+
+
+def _wording(distinct: Sequence[str]) -> int:
+    text = " ".join(distinct).encode()
+    return zlib.crc32(text) << 31 ^ zlib.adler32(text)
