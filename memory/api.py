@@ -10,7 +10,7 @@ from threadkeep import limits
 from threadkeep.errors import InputError
 from threadkeep.memory import branches, documents, summaries
 from threadkeep.memory.archive import Archive
-from threadkeep.memory.conditions import Where, checked_where, passes
+from threadkeep.memory.conditions import Where, checked_where, names_a_field, passes
 from threadkeep.memory.facts import preferences
 from threadkeep.memory.facts.extraction import Extractor
 from threadkeep.memory.forgetting import erasing, planning
@@ -232,7 +232,7 @@ class Memory:
     ) -> Erasure:
         """Erase what is named and all that came from it. With `dry_run`, only say what that is."""
         names_some = (ids, facts, document, thread, where) != (None,) * 5
-        if not isinstance(everything, bool) or not (everything or names_some) or where == {}:
+        if not isinstance(everything, bool) or not (everything or names_some):
             raise InputError("Name what to forget: ids, facts, a document, a thread, where, or everything=True.")
         if everything and names_some:
             raise InputError("Name either everything or some things to forget, not both. Nothing was erased.")
@@ -241,6 +241,8 @@ class Memory:
         if found and document is not None:
             named.append(self._document(found, document) or documents.thread_of(""))
         wanted = None if where is None else checked_where(where, "where")
+        if wanted is not None and not names_a_field(wanted):
+            raise InputError("where names no field, so every message would meet it. Nothing was erased.")
         target = planning.Target(
             _ids(ids, "ids"),
             _ids(facts, "facts"),

@@ -50,6 +50,10 @@ def _check_condition(condition: Any, what: str) -> None:
         _check_fields(condition, what)
 
 
+def names_a_field(where: Where) -> bool:
+    return any(key not in _JOINS or (parts and all(map(names_a_field, parts))) for key, parts in where.items())
+
+
 def is_comparison(condition: Any) -> bool:
     return isinstance(condition, Mapping) and any(str(key).startswith("$") for key in condition)
 

@@ -45,6 +45,8 @@ def plan(archive: Archive, user: User, target: Target) -> Plan:
     # A fact goes with the messages that state it, or its words would stay and a rebuild would bring it back.
     ids = {*target.ids, *(source for fact in wanted for source in fact.sources if source not in shortened)}
     named = [m for m in stored if _is_named(m, ids, target) and (target.as_of is None or m.seq <= target.as_of)]
+    ids = {message.id for message in named}  # each takes its earlier versions along
+    named = [message for message in stored if not ids.isdisjoint((message.id, message.details.get("version_of")))]
     if not (named or shortened):
         return Plan(Erasure(as_of=user.last_seq))
     ids = {message.id for message in named}
@@ -69,8 +71,7 @@ def plan(archive: Archive, user: User, target: Target) -> Plan:
 
 
 def _is_named(message: Message, ids: Collection[str], target: Target) -> bool:
-    """A message takes its earlier versions along."""
-    if target.everything or message.id in ids or message.details.get("version_of") in ids:
+    if target.everything or message.id in ids:
         return True
     in_scope = message.thread in target.threads if target.threads else target.where is not None
     return in_scope and (target.where is None or target.where(message))

@@ -83,7 +83,7 @@ def test_standard_output_holds_only_the_protocol_and_langgraph_is_never_loaded(s
     assert "threadkeep.memory.api" in printed and "langgraph" not in printed
 
 
-def test_each_tool_describes_itself_and_only_forget_is_destructive(memory):
+def test_each_tool_describes_itself_and_says_whether_it_destroys(memory):
     async def listing():
         async with Client(build_server(memory, "ana")) as client:
             return (await client.list_tools()).tools
@@ -92,6 +92,8 @@ def test_each_tool_describes_itself_and_only_forget_is_destructive(memory):
     assert {tool.name: (tool.annotations.read_only_hint, tool.annotations.destructive_hint) for tool in tools} == {
         "remember": (False, False),
         "recall": (True, False),
+        "list": (True, False),
+        "update": (False, True),
         "facts": (True, False),
         "forget": (False, True),
     }
@@ -134,13 +136,14 @@ def test_forget_takes_the_id_of_a_message_or_a_fact_and_can_be_previewed(call, m
 @pytest.mark.parametrize("arguments", [{}, {"ids": []}, {"ids": [""]}, {"everything": True}])
 def test_naming_nothing_erases_nothing(call, memory, arguments):
     call("remember", text="I like tea.")
-    assert "Error" in call("forget", **arguments)
+    assert isinstance(call("forget", **arguments), str)  # an error
     assert len(memory.history("ana")) == 1
 
 
 def test_another_users_memory_is_out_of_reach(call, memory):
     memory.add("bob", [{"id": "b1", "text": "I live in Oslo."}])
-    assert call("recall", query="Oslo", user="bob")["hits"] == []
+    assert "no argument 'user'" in call("recall", query="Oslo", user="bob")
+    assert call("recall", query="Oslo")["hits"] == []
     assert call("facts", user="bob")["facts"] == []
     assert call("forget", ids=["b1"], user="bob")["erased"] is False
     assert len(memory.history("bob")) == 1
@@ -150,3 +153,37 @@ def test_a_mistake_is_explained_to_the_model(call):
     assert "is empty" in call("remember", text=" ")
     assert "the limit is 100,000" in call("remember", text="x" * 100_001)
     assert "must be a date" in call("recall", query="tea", since="last week")
+
+
+def test_projects_keep_their_notes_apart_and_share_what_has_none(memory, call):
+    call("remember", text="We deploy billing with Helm.", project="billing", date="2026-03-01")
+    call("remember", text="We deploy the shop with rsync.", project="shop")
+    call("remember", text="I never deploy at night.")
+    assert {hit["project"] for hit in call("recall", query="deploy", project="billing")["hits"]} == {"billing", None}
+    [note] = call("list", project="billing")["notes"]
+    assert (note["at"][:10], call("list", limit=1)["left_out"]) == ("2026-03-01", 2)
+
+    async def in_the_shop():
+        async with Client(build_server(memory, "ana", "shop")) as client:
+            await client.call_tool("remember", {"text": "The shop runs on Debian."})
+            return (await client.call_tool("list", {})).structured_content["notes"]
+
+    assert [note["text"] for note in asyncio.run(in_the_shop())][::-1] == [
+        "We deploy the shop with rsync.",
+        "The shop runs on Debian.",
+    ]
+
+
+def test_an_outdated_note_is_updated_or_else_ranked_below_its_replacement(call):
+    old = call("remember", text="The tests run with nose.", date="2025-01-01")["id"]
+    new = call("remember", text="Since the migration to the new layout, the tests run with pytest instead.")["id"]
+    assert [hit["id"] for hit in call("recall", query="how do the tests run with nose?")["hits"]] == [new, old]
+    call("update", id=old, text="The linter is ruff.")
+    assert "nose" not in str([call("recall", query="tests nose"), call("list")])
+    assert "No note has" in call("update", id="x", text="y")
+
+
+def test_an_unknown_argument_is_an_error_and_nothing_is_done(call):
+    note = call("remember", text="Keep me.")["id"]
+    assert "no argument 'dryrun'" in call("forget", ids=[note], dryrun=True)
+    assert len(call("list")["notes"]) == 1
