@@ -29,7 +29,6 @@ from threadkeep.nodes.reply import reply
 from threadkeep.nodes.route import aroute, route
 from threadkeep.nodes.setup import Setup
 from threadkeep.nodes.state import Context, Input, Output, State, ToolInput
-from threadkeep.nodes.user_tool import UserTool
 from threadkeep.settings import load_settings, overridden
 
 _BUILTIN_NODES = {"calculator": calculator, "echo": echo, "recall": recall}
@@ -39,6 +38,8 @@ _TAKEN = {"render_memory", "route", "reply", "none"}
 def _wire(setup: Setup) -> StateGraph[State, Context, Input, Output]:
     tools = {name: Node(setup, _BUILTIN_NODES[name]) for name in setup.builtin_tools}
     for name, given in setup.tools.items():
+        from threadkeep.nodes.user_tool import UserTool  # LangGraph's prebuilt parts are slow to import
+
         own = UserTool.of(given, list(setup.tools.values()))
         tools[_node_of(name)] = Node(setup, own.run, own.arun)
 

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs as it runs, so `--help` is quick."""
 
+import gc
 import io
 import os
 import sys
@@ -33,6 +34,7 @@ for panel, commands in _PANELS.items():
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # importing LangGraph makes that many objects several times over, and no garbage
     arguments = sys.argv[1:]
     if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
         arguments.insert(0, "chat")

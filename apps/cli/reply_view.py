@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 from rich.console import RenderableType
 from rich.live import Live
-from rich.markdown import Markdown
 from rich.spinner import Spinner
 from rich.text import Text
 
@@ -50,7 +49,9 @@ def _no_echo() -> Iterator[None]:
         termios.tcsetattr(sys.stdin, termios.TCSANOW, usual)
 
 
-def _markdown(text: str) -> Markdown:
+def _markdown(text: str) -> RenderableType:
+    from rich.markdown import Markdown  # slow to import, and only for a model's reply on a terminal
+
     return Markdown(harmless(text), hyperlinks=False)
 
 

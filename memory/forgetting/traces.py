@@ -9,11 +9,13 @@ from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.detect import detect_language
 from threadkeep.language.phrases import word_set
 from threadkeep.language.sentences import sentences
-from threadkeep.language.words import content_words, is_han, spaced, stems, words
+from threadkeep.language.spelling import plain
+from threadkeep.language.words import content_words, fold, is_han, spaced, stems, words
 from threadkeep.records import Message
 
 _RUN = 6  # this many words in a row are a quotation
 _MOST_OF_IT = 0.6  # of a sentence's words
+_FEW_KEYS = 50
 _SHORTEST_CODE = 3
 _LONG_WORD = 7  # letters
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -30,6 +32,7 @@ class Traces:
     def __init__(self, erased: Sequence[Message], values: Iterable[str], kept: Iterable[Message]) -> None:
         """`values` are those of the facts that go, and `kept` the messages that owe nothing to what goes."""
         self._language = detect_language(" ".join(message.text[:200] for message in erased[:20])) or DEFAULT_LANGUAGE
+        self._stems: dict[str, str] = {}
         self._sentences: dict[str, list[_Sentence]] = {}
         self._runs: set[int] = set()
         self._keys: set[str] = set()
@@ -37,12 +40,13 @@ class Traces:
             self._take(message)
         self._values = {term for value in values for term in self.terms(value)}
         for message in kept if self._keys else ():
-            self._keys -= self.terms(message.text)
+            if len(self._keys) > _FEW_KEYS or _may_hold(plain(message.text), self._keys):
+                self._keys -= self.terms(message.text)
 
     def _take(self, message: Message) -> None:
         if message.details.get("stock") and message.role == "assistant":
             return
-        self._runs.update(self._runs_in(message.text))
+        self._runs.update(self._telling_runs(message.text))
         if message.role in ("assistant", "summary"):  # its words are anyone's, but a code in it is its own
             self._keys.update(filter(_is_code, self.terms(message.text)))
             return
@@ -57,7 +61,10 @@ class Traces:
                 self._sentences.setdefault(term, []).append(sentence)
 
     def terms(self, text: str) -> set[str]:
-        return set(stems(list(set(words(text))), self._language))
+        distinct = set(words(text))
+        if new := list(distinct.difference(self._stems)):
+            self._stems.update(zip(new, stems(new, self._language), strict=True))
+        return set(map(self._stems.__getitem__, distinct))
 
     def repeated_by_witness(self, text: str, question: str, other_sources: Collection[str]) -> bool:
         """For a writer who saw it: one telling word that it had from nowhere else, or most of a sentence."""
@@ -65,43 +72,53 @@ class Traces:
         if suspects := (said - asked) & (self._keys | self._values):
             for source in other_sources:
                 suspects -= self.terms(source)
-        return bool(suspects) or self._restates(text, asked, _MOST_OF_IT, 2) or self._quotes(text, question)
+        return bool(suspects) or self._restates(text, said, asked, _MOST_OF_IT, 2) or self._quotes(text, question)
 
     def repeated_by_stranger(self, text: str, question: str) -> bool:
         """For a writer who is not known to have seen it: a long code, a quotation, or a whole sentence's words."""
         said, asked = self.terms(text), self.terms(question)
         has_code = any(_is_code(term) and len(term) >= _LONG_WORD for term in (said - asked) & self._keys)
-        return has_code or self._restates(text, asked, 1, 3) or self._quotes(text, question)
+        return has_code or self._restates(text, said, asked, 1, 3) or self._quotes(text, question)
 
     def shares_a_key(self, text: str) -> bool:
         return not self.terms(text).isdisjoint(self._keys | self._values)
 
-    def _restates(self, text: str, asked: set[str], share: float, least: int) -> bool:
+    def _restates(self, text: str, said: set[str], asked: set[str], share: float, least: int) -> bool:
         """The question may supply some of the words: "Where do I live?" and "In Lisbon." make a whole."""
-        for written in sentences(text):
-            said = self.terms(written)
-            for sentence in {found for term in said - asked for found in self._sentences.get(term, ())}:
-                told = len(sentence.terms & (said | asked))
-                gives_away = not sentence.keys or not sentence.keys.isdisjoint(said)
-                if gives_away and told >= max(least, share * len(sentence.terms)):
-                    return True
-        return False
+
+        def is_told(sentence: _Sentence, terms: set[str]) -> bool:
+            gives_away = not (sentence.keys or sentence.terms).isdisjoint(terms) and not sentence.terms & terms <= asked
+            told = sum(term in terms or term in asked for term in sentence.terms)
+            return gives_away and told >= max(least, share * len(sentence.terms))
+
+        near = {found for term in self._sentences.keys() & said for found in self._sentences[term]}
+        in_whole = [sentence for sentence in near if is_told(sentence, said)]  # quick, and seldom any
+        parts = map(self.terms, sentences(text)) if in_whole else ()
+        return any(is_told(sentence, terms) for terms in parts for sentence in in_whole)
 
     def _quotes(self, text: str, question: str) -> bool:
-        return bool(self._runs.intersection(self._runs_in(text)).difference(self._runs_in(question)))
+        quoted = self._runs.intersection(map(hash, _runs(text)))
+        return bool(quoted and quoted.difference(map(hash, _runs(question))))
 
-    def _runs_in(self, text: str) -> Iterable[int]:
+    def _telling_runs(self, text: str) -> Iterable[int]:
         """Those with several words of substance, so that no "let me know if you need more" is a quotation."""
-        said = spaced(text).split()
-        length = 2 * _RUN if said and is_han(said[0]) else _RUN
         ordinary = _ordinary(self._language)
-        telling = [word not in ordinary for word in said]
-        starts = range(len(said) - length + 1)
-        return (hash(tuple(said[at : at + length])) for at in starts if sum(telling[at : at + length]) >= length // 2)
+        return (hash(run) for run in _runs(text) if 2 * sum(word not in ordinary for word in run) >= len(run))
 
     def _telling(self, text: str) -> list[str]:
         found = content_words(text, detect_language(text) or self._language)
         return stems([word for word in found if len(word) > 1 or word.isdigit()], self._language)
+
+
+def _runs(text: str) -> Iterable[tuple[str, ...]]:
+    said = fold(text).split() if text.isascii() else spaced(text).split()
+    length = 2 * _RUN if said and is_han(said[0]) else _RUN
+    return zip(*(said[start:] for start in range(length)), strict=False)
+
+
+def _may_hold(text: str, terms: Collection[str]) -> bool:
+    """Far quicker than finding a text's terms. A stem's last letter may not be the word's."""
+    return any(term[: max(3, len(term) - 1)] in text for term in terms)
 
 
 def _is_code(term: str) -> bool:
