@@ -1,15 +1,16 @@
-"""Looking through one user's archive: a thread a page at a time, single messages, documents and speakers."""
+"""Looking through one user's archive: a thread a page at a time, versions, titles, documents and speakers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from threadkeep.memory import documents
+from threadkeep.errors import InputError
+from threadkeep.memory import documents, versions
 from threadkeep.memory.api import Memory
-from threadkeep.memory.archive import Archive
+from threadkeep.memory.versions import Versions
 from threadkeep.records import Message
-from threadkeep.storage import messages, threads
-from threadkeep.storage.users import User
+from threadkeep.storage import messages, threads, users
+from threadkeep.storage.database import Session
 
 Side = Literal["before", "after", "around"]
 
@@ -19,6 +20,7 @@ class Page:
     messages: list[Message]  # oldest first
     earlier: bool  # whether the thread has more on that side
     later: bool
+    versions: dict[str, Versions] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,16 @@ class Browser:
     name: str
 
     def page(self, thread: str, side: Side, mark_id: str | None, count: int) -> Page | None:
+        """None if the thread or the mark is gone."""
         user = self.memory._user(self.name)
-        return _page(self.memory._archive, user, thread, side, mark_id, count) if user else None
+        with self.memory._archive.database.read() as session:
+            if not (user and (found := threads.find(session, user.id, thread))):
+                return None
+            mark = None if mark_id is None else messages.by_id(session, user.id, [mark_id]).get(mark_id)
+            if mark_id is not None and (mark is None or mark.thread != thread or mark.aside):
+                return None
+            page = _page(session, found.id, side, mark, count)
+            return replace(page, versions=versions.along(session, found.id, page.messages, not page.later))
 
     def messages(self, ids: Sequence[str]) -> list[Message]:
         """Those that still exist, in the order given."""
@@ -36,11 +46,48 @@ class Browser:
         found = self.memory._archive.by_id(user, ids) if user else {}
         return [found[each] for each in ids if each in found]
 
-    def dialogue_before(self, question: Message, count: int) -> list[Message]:
+    def leading_to(self, message: Message, count: int) -> list[Message]:
+        """The messages before it on its own branch, oldest first."""
         user = self.memory._user(self.name)
         with self.memory._archive.database.read() as session:
-            found = threads.find(session, user.id, question.thread) if user else None
-            return messages.dialogue(session, found.id, count, question) if found else []
+            if not (user and (found := threads.find(session, user.id, message.thread))):
+                return []
+            return versions.leading_to(session, user, found.id, message, count)[-count:]
+
+    def as_seen_by(self, reply: Message, ids: Sequence[str], before: Sequence[Message]) -> dict[str, Message]:
+        """By ID, each as it read when the reply was written. `before` is what leads to the reply."""
+        user, held, branch = self.memory._user(self.name), self.messages(ids), {message.id for message in before}
+        aside: list[Message] = []
+        with self.memory._archive.database.read() as session:
+            for thread in {message.thread for message in held}:
+                if user and (found := threads.find(session, user.id, thread)):
+                    aside += messages.set_aside_in(session, found.id)
+        return {holder.id: seen for holder in held if (seen := versions.seen_by(reply, holder, aside, branch))}
+
+    def choose_version(self, thread: str, message_id: str) -> str | None:
+        """Returns the ID that it has as the current one, or None if the thread has no such message."""
+        database = self.memory._archive.database
+        with database.write() as session:
+            if not (user := users.lock(database, session, self.name)):
+                return None
+            found = threads.find(session, user.id, thread)
+            version = messages.by_id(session, user.id, [message_id]).get(message_id)
+            if not (found and version and version.thread == thread):
+                return None
+            return versions.choose(session, user, found.id, version) if version.aside else version.id
+
+    def rename(self, thread: str, title: str | None) -> None:
+        """With None, the thread is called by its first words again."""
+        database = self.memory._archive.database
+        with database.write() as session:
+            user = users.lock(database, session, self.name)
+            if not (user and threads.find(session, user.id, thread)):
+                raise InputError("There is no such thread to rename. It may have been forgotten.")
+            threads.set_title(session, user.id, thread, title)
+
+    def searches_by_meaning(self, language: str) -> bool:
+        embedder = self.memory._recaller.embedder
+        return embedder is not None and embedder.problem is None and embedder.reads(language)
 
     def documents(self) -> dict[str, str]:
         """Each document's source, by its thread."""
@@ -53,25 +100,19 @@ class Browser:
             return messages.speakers(session, user.id) if user else []
 
 
-def _page(archive: Archive, user: User, thread: str, side: Side, mark_id: str | None, count: int) -> Page | None:
-    """With no mark, "after" is the thread's beginning and the others its end. None if the thread or mark is gone."""
-    with archive.database.read() as session:
-        if (found := threads.find(session, user.id, thread)) is None:
-            return None
-        if mark_id is None and side == "after":
-            newer = messages.following(session, found.id, None, count + 1)
-            return Page(newer[:count], False, len(newer) > count)
-        if mark_id is None:
-            older = messages.in_thread(session, found.id, count + 1)
-            return Page(older[-count:], len(older) > count, False)
-        mark = messages.by_id(session, user.id, [mark_id]).get(mark_id)
-        if mark is None or mark.thread != thread or mark.aside:
-            return None
-        back = {"before": count, "around": count // 2, "after": 0}[side]
-        middle = [mark] if side == "around" else []
-        ahead = count - back - len(middle)
-        older = messages.preceding(session, found.id, mark, back + 1)
-        newer = messages.following(session, found.id, mark, ahead + 1)
+def _page(session: Session, thread_id: int, side: Side, mark: Message | None, count: int) -> Page:
+    """With no mark, "after" is the thread's beginning and the others its end."""
+    if mark is None and side == "after":
+        newer = messages.following(session, thread_id, None, count + 1)
+        return Page(newer[:count], False, len(newer) > count)
+    if mark is None:
+        older = messages.in_thread(session, thread_id, count + 1)
+        return Page(older[-count:], len(older) > count, False)
+    back = {"before": count, "around": count // 2, "after": 0}[side]
+    middle = [mark] if side == "around" else []
+    ahead = count - back - len(middle)
+    older = messages.preceding(session, thread_id, mark, back + 1)
+    newer = messages.following(session, thread_id, mark, ahead + 1)
     return Page(
         [*older[max(0, len(older) - back) :], *middle, *newer[:ahead]],
         earlier=side == "after" or len(older) > back,

@@ -35,7 +35,7 @@ class ErasureView(BaseModel):
 async def forget(served: Serving, target: Target) -> ErasureView:
     """Erase what is named and all that came from it. With `dry_run`, only say what that is."""
     if not target.dry_run and (target.everything or target.thread):
-        await served.turns.stop(target.thread)  # or a running turn would store its question afterwards
+        await served.turns.stop(target.thread, keep_drafts=False)  # or a turn would store its question afterwards
     gone = await asyncio.to_thread(served.memory.forget, served.user, **target.model_dump())
     return ErasureView(
         message_count=len(gone.messages),

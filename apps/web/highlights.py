@@ -5,10 +5,10 @@ from itertools import groupby
 
 from pydantic import BaseModel
 
-from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.detect import detect_language
 from threadkeep.language.requests.operators import read_condition
-from threadkeep.language.words import HAN, content_words, is_han, stems, words
+from threadkeep.language.words import HAN, content_words, words
+from threadkeep.memory.recall.lexicon import Lexicon
 
 # One Chinese character, a word with its combining accents, or any other character.
 _PIECE = re.compile(rf"[{HAN}]|(?:[^\W_{HAN}][\u0300-\u036f]*)+|.", re.DOTALL)
@@ -25,12 +25,15 @@ def wanted_words(query: str) -> list[str]:
     return content_words(text, detect_language(text)) or words(text)
 
 
+def matching_words(text: str, wanted: list[str]) -> set[str]:
+    """The text's forms of each wanted word. Where it has none: the compounds and typing slips that search takes."""
+    lexicon, language = Lexicon(), detect_language(text)
+    lexicon.add(0, set(words(text)))
+    return {form for word in wanted for form in lexicon.inflections(word, language) or lexicon.forms(word, language)}
+
+
 def highlight(text: str, wanted: list[str]) -> list[Segment]:
-    language = detect_language(text) or DEFAULT_LANGUAGE
-    roots = set(stems(wanted, language))
-    marked = (
-        (piece, any(word in wanted if is_han(word) else stems([word], language)[0] in roots for word in words(piece)))
-        for piece in _PIECE.findall(text)
-    )
+    matching = matching_words(text, wanted)
+    marked = ((piece, not matching.isdisjoint(words(piece))) for piece in _PIECE.findall(text))
     runs = groupby(marked, key=lambda pair: pair[1])
     return [Segment(text="".join(piece for piece, _ in run), match=match) for match, run in runs]

@@ -6,10 +6,13 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 
 from threadkeep.apps.web.turns import Turns
+from threadkeep.errors import InputError
 from threadkeep.memory.api import Memory
 from threadkeep.memory.browsing import Browser
 from threadkeep.memory.inputs import checked_name
 from threadkeep.records import Message
+
+_NOT_CONVERSATIONS = "document:", "threadkeep:"
 
 
 class Served:
@@ -21,6 +24,12 @@ class Served:
     def messages(self, ids: Iterable[str]) -> list[Message]:
         """Those that still exist, in the order given."""
         return self.browser.messages(list(dict.fromkeys(checked_name(each, "A message's ID") for each in ids)))
+
+
+def checked_conversation(thread: str) -> str:
+    if checked_name(thread, "thread").startswith(_NOT_CONVERSATIONS):
+        raise InputError("That thread holds a document, notes or settings, not a conversation. Begin a new thread.")
+    return thread
 
 
 async def _served(request: Request) -> Served:

@@ -5,9 +5,10 @@ import logging
 from collections.abc import AsyncIterator
 from typing import Any
 
-from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage
 from langchain_core.runnables import RunnableConfig
 
+from threadkeep.apps.web import stopped_reply
 from threadkeep.errors import ThreadkeepError
 from threadkeep.graph.wiring import build_graph
 from threadkeep.memory.api import Memory
@@ -18,9 +19,11 @@ _DRAFT_SECONDS = 0.05  # each draft is rendered whole, so not one for every toke
 
 
 class RunningTurn:
-    def __init__(self, thread: str, text: str) -> None:
-        self.thread, self.text = thread, text
+    def __init__(self, thread: str, question: str, text: str) -> None:
+        self.thread, self.question, self.text = thread, question, text
         self.draft = ""
+        self.keeps_draft = True  # if it is stopped
+        self.state: dict[str, Any] = {}  # the graph's, after its latest step
         self.reply: AIMessage | None = None
         self.problem: str | None = None  # with neither a reply nor a problem, an ended turn was stopped
         self.ended = asyncio.Event()
@@ -52,37 +55,49 @@ class Turns:
         """The latest turn of each thread that has one."""
         return {turn.thread: turn for turn in list(self._running)}
 
-    def begin(self, thread: str, text: str) -> RunningTurn:
-        turn = RunningTurn(thread, text)
+    def begin(self, thread: str, question: str, text: str) -> RunningTurn:
+        """`question` is an ID. Under that of a stored question, the graph asks that again, or edits it."""
+        turn = RunningTurn(thread, question, text)
         self._running[turn] = asyncio.create_task(self._run(turn))
         self._running[turn].add_done_callback(lambda _: self._end(turn))
         return turn
 
-    async def stop(self, thread: str | None = None) -> None:
+    async def stop(self, thread: str | None = None, keep_drafts: bool = True) -> None:
         """Stop a thread's turns, or all. When this returns, their questions are in the archive."""
-        tasks = [task for turn, task in self._running.items() if thread in (None, turn.thread)]
-        for task in tasks:
+        tasks = {turn: task for turn, task in self._running.items() if thread in (None, turn.thread)}
+        for turn, task in tasks.items():
+            turn.keeps_draft &= keep_drafts
             if not task.cancelling():
                 task.cancel()
         if tasks:
-            await asyncio.wait(tasks)
+            await asyncio.wait(tasks.values())
 
     async def _run(self, turn: RunningTurn) -> None:
-        config: RunnableConfig = {"configurable": {"thread_id": turn.thread, "user_id": self._user}}
-        chunks = self._graph.astream({"messages": [("user", turn.text)]}, config, stream_mode=["messages", "values"])
-        last = None
         try:
-            async for mode, chunk in chunks:
-                if mode == "values":
-                    last = chunk["messages"][-1]
-                elif isinstance(chunk[0], AIMessageChunk):
-                    turn.draft += chunk[0].text
-            turn.reply = last
+            await self._answer(turn)
         except ThreadkeepError as error:
             turn.problem = str(error)
         except Exception:
             log.exception("A turn failed.")
             turn.problem = "The turn failed unexpectedly. The server's terminal has the details."
+
+    async def _answer(self, turn: RunningTurn) -> None:
+        config: RunnableConfig = {"configurable": {"thread_id": turn.thread, "user_id": self._user}}
+        asked = {"messages": [HumanMessage(turn.text, id=turn.question)]}
+        try:
+            async for mode, chunk in self._graph.astream(asked, config, stream_mode=["messages", "values"]):
+                if mode == "values":
+                    turn.state = chunk
+                    if chunk["messages"][-1].type == "tool":  # the words so far came with a call
+                        turn.draft = ""
+                elif isinstance(chunk[0], AIMessageChunk):
+                    turn.draft += chunk[0].text
+        except asyncio.CancelledError:
+            if turn.keeps_draft and turn.draft.strip() and self.model:
+                stopped = self._graph.setup.turn(self._user, turn.thread)
+                await asyncio.to_thread(stopped_reply.keep, stopped, turn.state, turn.draft, self.model)
+            raise
+        turn.reply = turn.state["messages"][-1]
 
     def _end(self, turn: RunningTurn) -> None:
         del self._running[turn]

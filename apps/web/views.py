@@ -6,9 +6,12 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from threadkeep import limits
-from threadkeep.apps.web.markdown import to_html, to_plain
+from threadkeep.apps.web.markdown import to_plain
+from threadkeep.apps.web.rendering import to_html
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.facts.relations import describe
+from threadkeep.memory.deriving import statements_in
+from threadkeep.memory.versions import Versions
 from threadkeep.records import Fact, Message
 
 PAGED_CHARS = 20_000
@@ -33,6 +36,7 @@ class Quote(BaseModel):
     role: str
     speaker: str | None
     at: datetime
+    undated: bool = Field(description="It was imported without a date, so `at` only gives its order.")
     document: str | None
     place: str | None
     text: str
@@ -46,11 +50,20 @@ class Quote(BaseModel):
     @classmethod
     def showing(cls, message: Message, text: str, **more: Any) -> Self:
         place = None if message.place is None else str(message.place)
-        return cls.model_validate(vars(message) | more | {"text": text, "document": message.document, "place": place})
+        shown = {"text": text, "document": message.document, "place": place}
+        return cls.model_validate(vars(message) | more | shown | {"undated": bool(message.details.get("undated"))})
 
 
 def readable(message: Message) -> str:
+    if message.role == "setting":
+        return _setting_in_words(message)
     return to_plain(message.text) if _is_markdown(message) and len(message.text) <= PAGED_CHARS else message.text
+
+
+def _setting_in_words(setting: Message) -> str:
+    stated = [each for each in statements_in(setting, (), ()) if each.holds]
+    sentences = (describe(each.subject, each.relation, each.value, DEFAULT_LANGUAGE) for each in stated)
+    return " ".join(sentences) or f"You cleared “{setting.details.get('key', '').replace('_', ' ')}”."
 
 
 def _is_markdown(message: Message) -> bool:
@@ -65,19 +78,22 @@ class MessageView(Quote):
     explained: bool = Field(description="Whether /api/why knows this reply.")
     unanswered: bool
     cut_short: bool
+    versions: Versions | None = Field(description="Its versions, if an edit or another try has made more than one.")
 
 
-def message_view(message: Message, most_chars: int = PAGED_CHARS) -> MessageView:
-    details, text = message.details, message.text[:most_chars]
+def message_view(message: Message, most_chars: int = PAGED_CHARS, versions: Versions | None = None) -> MessageView:
+    details, whole = message.details, readable(message) if message.role == "setting" else message.text
+    text = whole[:most_chars]
     return MessageView.showing(
         message,
         text,
-        shortened=text != message.text,
+        shortened=text != whole,
         html=to_html(text) if _is_markdown(message) and len(text) <= limits.MESSAGE_CHARS else None,
         tool=str(details["tool"]) if details.get("tool") else None,
         explained="why" in details,
         unanswered=bool(details.get("unanswered")),
         cut_short=bool(details.get("cut_short")),
+        versions=versions,
     )
 
 

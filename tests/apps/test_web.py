@@ -15,7 +15,8 @@ from page_server import USER, serving
 from threadkeep import Memory, ThreadkeepError
 from threadkeep.apps.web import sizes
 from threadkeep.apps.web.highlights import highlight, wanted_words
-from threadkeep.apps.web.markdown import to_html, to_plain
+from threadkeep.apps.web.markdown import to_plain
+from threadkeep.apps.web.rendering import to_html
 from threadkeep.apps.web.server import listen, serve
 
 DOCS = Path(__file__).parents[2] / "docs/page.md"
@@ -39,8 +40,8 @@ def api(memory):
         yield client
 
 
-def turn(api, text, thread="t"):
-    return [json.loads(line) for line in api.post("chat", json={"text": text, "thread": thread}).iter_lines()]
+def turn(api, text, thread="t", **more):
+    return [json.loads(line) for line in api.post("chat", json={"text": text, "thread": thread, **more}).iter_lines()]
 
 
 def texts(records):
@@ -103,6 +104,78 @@ def test_forgetting_everything_takes_a_running_turns_question_too(groq, api, mem
     assert memory.history(USER) == []
 
 
+@contextmanager
+def half_answered(api, groq, draft):
+    """Stops the turn on leaving."""
+    groq.say([draft, " and more."], pause=60)
+    with api.stream("POST", "chat", json={"text": "Where is the kayak?", "thread": "t"}) as response:
+        events = map(json.loads, response.iter_lines())
+        question, _ = next(events)["question"], next(events)
+        yield question
+        api.post("chat/stop", json={"thread": "t"})
+        assert list(events)[-1] == {"type": "stopped"}
+
+
+@pytest.mark.parametrize("when", ["during the stream", "afterwards"])
+@pytest.mark.parametrize("target", [{"ids": ["m"]}, {"everything": True}])
+def test_a_stopped_reply_goes_with_what_it_was_made_from(groq, api, memory, when, target):
+    memory.add(USER, [{"id": "m", "text": "The kayak is in the Zanzibar shed."}])
+    with half_answered(api, groq, "It is in the Zanzibar shed"):
+        if when == "during the stream":
+            memory.forget(USER, **target)
+    if when == "afterwards":
+        assert memory.history(USER)[-1].text == "It is in the Zanzibar shed"
+        memory.forget(USER, **target)
+    assert "Zanzibar" not in api.get("export").text
+
+
+def test_forgetting_a_thread_as_it_was_shown_keeps_nothing_of_a_running_reply(groq, api, memory):
+    memory.add(USER, [{"text": "Hello.", "thread": "t"}])
+    with half_answered(api, groq, "Outside"):
+        as_of = api.post("forget", json={"thread": "t", "dry_run": True}).json()["as_of"]
+        api.post("forget", json={"thread": "t", "as_of": as_of})
+    assert "Outside" not in api.get("export").text
+
+
+def test_versions_keep_their_records_and_go_together_when_one_is_forgotten(groq, db):
+    with Memory(db, embeddings="none") as memory, client_of(memory) as api:
+
+        def window(reply):
+            return texts(api.get("why", params={"id": reply["id"]}).json()["window"])
+
+        asked = turn(api, "I live in Porto, you know.")[0]["question"]
+        before = turn(api, "Tell me a story.")[-1]
+        turn(api, "I live in Braga, you know.", again=asked)
+        between = turn(api, "Tell me a joke.")[-1]
+        old, _ = api.get("messages?thread=t").json()["messages"][0]["versions"]["ids"]
+        chosen = api.put("version", json={"thread": "t", "id": old}).json()["id"]
+        after = turn(api, "Tell me a riddle.")[-1]
+        assert [fact.value for fact in memory.facts(USER)] == ["Porto"]
+        towns = [window(reply)[0].split()[3] for reply in (before, between, after)]
+        assert towns == ["Porto,", "Braga,", "Porto,"]
+        assert window(after) == [message["content"] for message in groq.requests[-1]["messages"][1:-1]]
+        erasure = memory.forget(USER, ids=[chosen])
+        assert (len(erasure.messages), len(erasure.replies)) == (2, 2)
+
+
+def test_why_shows_the_text_from_before_an_edit_and_calls_an_old_record_inexact(groq, api, memory):
+    memory.add(USER, [{"id": "m", "text": "The kayak is in the shed.", "thread": "boats"}])
+    reply = turn(api, "Where is the kayak?")[-1]
+    memory.update(USER, "m", text="The kayak is sold.")
+    why = api.get("why", params={"id": reply["id"]}).json()
+    assert (texts(why["recalled"]), why["exact"]) == (["The kayak is in the shed."], True)
+    api.post("forget", json={"everything": True})
+    api.post("imports?name=old.jsonl", content=(DOCS.parents[1] / "tests/releases/format1/export.jsonl").read_bytes())
+    old = next(message for message in memory.history(USER) if message.details.get("why", {}).get("window"))
+    why = api.get("why", params={"id": old.id}).json()
+    assert why["window"] and not why["exact"]
+
+
+def test_the_default_embedder_is_promised_for_english_only(sqlite_db):
+    with Memory(sqlite_db) as memory, client_of(memory) as api:
+        assert [code for code, reads in api.get("overview").json()["by_meaning"].items() if reads] == ["en"]
+
+
 def test_our_own_replies_are_not_read_as_markdown(api):
     turn(api, "echo 2*3*4")
     reply = api.get("messages", params={"thread": "t"}).json()["messages"][-1]
@@ -127,6 +200,9 @@ def test_bad_input_is_refused_with_its_cause_and_changes_nothing(api, memory):
         ("POST", "chat", {"text": "x" * 100_001}, "100,000"),
         ("POST", "chat", {"text": "half a pair \ud83d"}, "Unicode"),
         ("POST", "chat", {"text": "Hi", "thread": "document:1"}, "not a conversation"),
+        ("POST", "chat", {"again": "m", "thread": "another"}, "no such question"),
+        ("PUT", "title", {"thread": "document:1", "title": "x"}, "not a conversation"),
+        ("PUT", "title", {"thread": "none", "title": "x"}, "no such thread"),
         ("POST", "forget", {}, "Name what to forget"),
         ("POST", "forget", {"ids": ["m"], "dryrun": True}, "dryrun"),
         ("POST", "forget", {"everything": "no"}, "boolean"),

@@ -33,7 +33,7 @@ export async function send(method, path, body) {
 }
 
 export async function upload(path, file, parameters) {
-  return (await request(path + query({ name: file.name, ...parameters }), { method: "POST", body: file })).json();
+  return (await request(path + query(parameters), { method: "POST", body: file })).json();
 }
 
 export async function download(path, parameters) {

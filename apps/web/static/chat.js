@@ -1,13 +1,16 @@
 // The view of one thread: a conversation, or a document's passages.
 
+import { send } from "./api.js";
 import { Composer } from "./composer.js";
 import { fill, h } from "./dom.js";
 import { forget } from "./forget.js";
 import { closeOverlays, viewHeader } from "./frame.js";
 import { icon, iconButton } from "./icons.js";
 import { pendingQuestion, pendingReply, storedMessage } from "./message.js";
+import { morph } from "./morph.js";
 import { complain, errorState, toast } from "./notices.js";
-import { isConversation, isDocument, overview, titleOf } from "./overview.js";
+import { conversations, isConversation, isDocument, overview, refreshOverview, titleOf } from "./overview.js";
+import { rename } from "./rename.js";
 import { address, noteRoute, redraw } from "./routes.js";
 import { markCurrent } from "./sidebar.js";
 import { Timeline } from "./timeline.js";
@@ -23,14 +26,23 @@ export function showChat(view, { id, at }, left) {
 class Chat {
   #header = h("div");
   #toEnd = iconButton("down", "Go to the latest message", () => this.timeline.showEnd().catch(complain), "to-end");
+  #toBeginning = iconButton("top", "Go to the beginning", () => this.timeline.showBeginning().catch(complain));
 
   constructor(view, id, left) {
     Object.assign(this, { view, left, isNew: !id, thread: id ?? newThreadId() });
-    const actions = { explain, forget: (message) => this.#forgetMessage(message), askAgain: ({ text }) => this.#ask(text) };
-    const onMove = () => (this.#toEnd.hidden = this.timeline.atEnd);
+    const actions = {
+      explain,
+      forget: (message) => this.#forgetMessage(message),
+      askAgain: (message, edited) => this.#askAgain(message, edited),
+      choose: (version) => this.#choose(version).catch(complain),
+    };
+    const onMove = () => {
+      this.#toEnd.hidden = this.timeline.atEnd;
+      this.#toBeginning.hidden = !this.timeline.pastBeginning;
+    };
     this.timeline = new Timeline(this.thread, (message) => storedMessage(message, actions), onMove);
     this.composer = new Composer(id ?? "", (text) => this.#ask(text), () => stopTurn(this.thread).catch(complain));
-    this.#toEnd.hidden = true;
+    this.#toEnd.hidden = this.#toBeginning.hidden = true;
     overview.addEventListener("change", () => this.#drawHeader(), { signal: left });
   }
 
@@ -50,15 +62,22 @@ class Chat {
       if (!turn) return fill(this.view, this.#header, errorState(error, redraw));
     }
     if (turn) this.#follow(turn);
+    else this.#showOutcome();
   }
 
   #drawHeader() {
-    const title = titleOf(this.thread) ?? (this.isNew || runningTurn(this.thread) ? "New chat" : "Thread");
-    if (title === this.title) return;
-    this.title = title;
-    const label = isDocument(this.thread) ? "Forget this document" : "Forget this thread";
-    const forgetAll = async () => (await forget(`${label}?`, { thread: this.thread })) && location.replace(address(""));
-    fill(this.#header, viewHeader(title, titleOf(this.thread) && iconButton("trash", label, forgetAll)));
+    const { thread } = this;
+    const stored = titleOf(thread);
+    const title = stored ?? conversations().find(({ id }) => id === thread)?.title ?? (this.isNew ? "New chat" : "Thread");
+    if (title === this.title && stored === this.storedTitle) return;
+    Object.assign(this, { title, storedTitle: stored });
+    const label = isDocument(thread) ? "Forget this document" : "Forget this thread";
+    // What arrived after the dialog was shown stays, and with it the thread.
+    const forgetAll = async () => (await forget(`${label}?`, { thread })) && (titleOf(thread) && isConversation(thread) ? redraw() : location.replace(address("")));
+    fill(this.#header, viewHeader(title,
+      this.#toBeginning,
+      stored && isConversation(thread) && iconButton("pencil", "Rename this thread", () => rename(thread).catch(complain)),
+      stored && iconButton("trash", label, forgetAll)));
   }
 
   #welcome() {
@@ -74,34 +93,87 @@ class Chat {
 
   async #ask(text) {
     const { timeline, thread } = this;
-    if (runningTurn(thread)) return;
-    const turn = beginTurn(thread, text);
-    closeOverlays(); // the turn may forget what the panel shows
-    this.composer.key = thread;
-    this.composer.busy = true;
-    noteRoute("thread", { id: thread });
-    markCurrent();
-    // If this fails, so does the turn, which says why.
-    if (timeline.last && !timeline.atEnd) await timeline.showEnd().catch(() => {});
-    if (timeline.last?.unanswered && timeline.last.text === text) timeline.hide(timeline.last.id);
-    this.#follow(turn);
+    if (runningTurn(thread)) return this.composer.offer(text);
+    const turn = this.#begin({ text }, text);
+    await this.#showEnd();
+    // The same words as a question that has just failed take its place.
+    const last = timeline.latest.messages.at(-1);
+    if (last?.unanswered && last.text === text) timeline.find(last.id)?.remove();
+    this.#follow(turn, text);
   }
 
-  async #follow(turn) {
+  /** `message` is a question or its reply. An unanswered question moves to the end; any other begins a new branch. */
+  async #askAgain(message, edited) {
+    if (runningTurn(this.thread)) return toast("Wait for the reply, or stop it.");
+    const element = this.timeline.find(message.id);
+    let question = element;
+    while (question && question.dataset.role !== "user") question = question.previousElementSibling;
+    const turn = this.#begin({ again: message.id, text: edited }, edited ?? question?.querySelector(".plain").textContent ?? "…");
+    if (message.unanswered && (edited ?? message.text) === message.text) await this.#showEnd();
+    else this.timeline.cutFrom(question ?? element);
+    this.#follow(turn, edited);
+  }
+
+  #begin(request, shown) {
+    const { thread, composer } = this;
+    closeOverlays(); // the turn may forget what the panel shows
+    Object.assign(composer, { key: thread, busy: true });
+    noteRoute("thread", { id: thread });
+    markCurrent();
+    return beginTurn(thread, request, shown);
+  }
+
+  async #showEnd() {
+    // If this fails, so does the turn, which says why.
+    if (!this.timeline.atEnd) await this.timeline.showEnd().catch(() => {});
+  }
+
+  /** `typed` is text that would be lost if the turn did not store it. */
+  async #follow(turn, typed) {
     const { timeline, composer, left } = this;
-    const question = pendingQuestion(turn.text);
-    const draw = () => timeline.setTail(question, pendingReply(turn.html));
-    composer.busy = true;
-    turn.addEventListener("draft", draw, { signal: left });
+    const reply = pendingReply();
+    const draw = () => timeline.changeTail(() => {
+      if (turn.question) timeline.find(turn.question)?.remove(); // it is asked again, and stands in the tail
+      morph(reply, pendingReply(turn.html));
+    });
+    this.#setBusy(true);
+    timeline.changeTail((tail) => fill(tail, pendingQuestion(turn.text), reply));
+    turn.addEventListener("change", draw, { signal: left });
     draw();
     const last = await turn.ended;
-    if (left.aborted) return last.type === "failed" && toast(last.detail, "error");
+    const failure = last.type === "failed" ? last.detail : null;
+    if (left.aborted) return failure && complain({ message: failure });
     const caughtUp = await timeline.catchUp().then(() => true, () => false);
-    composer.busy = false;
+    this.#setBusy(false);
     if (last.type === "reply") return caughtUp || redraw();
     // The question must be somewhere: in the thread, or else back in the box.
-    if (!(caughtUp && timeline.last?.text === turn.text)) composer.offer(turn.text);
-    timeline.setTail(last.type === "failed" && h("div", { class: "failure", role: "alert" }, icon("warning"), h("p", null, last.detail)));
+    const isStored = ({ id, text, shortened }) => id === turn.question && (shortened ? typed.startsWith(text) : typed === text);
+    if (typed && !(caughtUp && timeline.latest.messages.some(isStored))) composer.offer(typed);
+    this.#showOutcome(failure);
+  }
+
+  #setBusy(busy) {
+    this.composer.busy = busy;
+    this.timeline.element.classList.toggle("busy", busy);
+  }
+
+  /** Under the last message: why its turn failed, and the way back to a reply that it had before. */
+  #showOutcome(failure) {
+    const { timeline } = this;
+    const earlier = timeline.latest.set_aside;
+    if (failure && timeline.tail.hidden) return complain({ message: failure });
+    timeline.changeTail((tail) => fill(tail,
+      failure && h("div", { class: "failure", role: "alert" }, icon("warning"), h("p", null, failure)),
+      earlier && h("button", { class: "text-button link", onclick: () => this.#choose(earlier).catch(complain) }, "Go back to the earlier reply")));
+  }
+
+  async #choose(version) {
+    const { timeline, thread } = this;
+    const { id } = await send("PUT", "version", { thread, id: version });
+    closeOverlays();
+    noteRoute("thread", { id: thread });
+    await Promise.all([timeline.showMessage(id, { marked: false }), refreshOverview()]);
+    this.#showOutcome();
   }
 
   async #forgetMessage({ id }) {

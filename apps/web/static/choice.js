@@ -4,5 +4,5 @@ import { h } from "./dom.js";
 export function choice(label, options, chosen, choose) {
   return h("div", { class: "choice", role: "radiogroup", "aria-label": label },
     Object.entries(options).map(([value, text]) =>
-      h("label", null, h("input", { type: "radio", name: label, checked: value === chosen, onchange: () => choose(value) }), text)));
+      h("label", null, h("input", { type: "radio", name: label, value, checked: value === chosen, onchange: () => choose(value) }), text)));
 }

@@ -1,11 +1,9 @@
 // The box to type in.
 
 import { fill, h } from "./dom.js";
+import { fitHeight, isSendKey } from "./editor.js";
 import { focusInput } from "./frame.js";
 import { iconButton } from "./icons.js";
-
-const COMPOSING = 229; // Safari ends a composition before its Enter arrives, and marks that key only by this code
-const unsent = new Map();
 
 export class Composer {
   #input = h("textarea", { rows: 1, dir: "auto", placeholder: "Write a message", "aria-label": "Message", enterkeyhint: "send" });
@@ -13,12 +11,12 @@ export class Composer {
   #busy = false;
   element = h("div", { class: "composer" }, this.#input, this.#action);
 
-  /** What is typed and not sent is kept under `key` while the user looks elsewhere. */
+  /** What is typed and not sent is kept under `key` while the user looks elsewhere, or reloads the tab. */
   constructor(key, onSend, onStop) {
     Object.assign(this, { key, onSend, onStop });
     this.#input.addEventListener("input", () => this.#changed());
     this.#input.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === COMPOSING) return;
+      if (!isSendKey(event)) return;
       event.preventDefault();
       this.#submit();
     });
@@ -34,7 +32,7 @@ export class Composer {
 
   /** Call it once the element is on the page. */
   start() {
-    this.offer(unsent.get(this.key) ?? "");
+    this.offer(sessionStorage.getItem(`unsent:${this.key}`) ?? "");
   }
 
   /** Puts text in front of whatever has been typed. */
@@ -53,8 +51,12 @@ export class Composer {
   }
 
   #changed() {
-    unsent.set(this.key, this.#input.value);
-    this.#input.style.height = "auto";
-    this.#input.style.height = `${this.#input.scrollHeight}px`;
+    fitHeight(this.#input);
+    sessionStorage.removeItem(`unsent:${this.key}`);
+    try {
+      if (this.#input.value) sessionStorage.setItem(`unsent:${this.key}`, this.#input.value);
+    } catch {
+      // It is too long for the browser's store, and for a message.
+    }
   }
 }

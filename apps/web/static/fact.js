@@ -5,8 +5,8 @@ import { h } from "./dom.js";
 import { forget } from "./forget.js";
 import { closeOverlays, openPanel } from "./frame.js";
 import { icon } from "./icons.js";
-import { quote } from "./message.js";
 import { toast } from "./notices.js";
+import { quote } from "./quote.js";
 import { redraw } from "./routes.js";
 import { period, relationName } from "./wording.js";
 

@@ -6,20 +6,19 @@ import { fill, h } from "./dom.js";
 import { drawFacts } from "./fact-graph.js";
 import { factRow, openFact } from "./fact.js";
 import { viewHeader } from "./frame.js";
+import { morph } from "./morph.js";
 import { emptyState, load } from "./notices.js";
 import { noteRoute } from "./routes.js";
-import { counted, subjectName } from "./wording.js";
+import { counted, folded, subjectName } from "./wording.js";
 
 const LISTED = 200;
 const DRAWN = 60;
-
-const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
 export function showFacts(view, { as = "list", ended = "", filter = "" }) {
   const state = { as, ended, filter };
   const content = h("div");
   let facts = null;
-  const draw = async () => shown((facts ??= await get("facts", { history: true })), state, content.clientWidth);
+  const draw = async () => shown((facts ??= await get("facts", { history: true })), state);
   const change = (changed) => {
     noteRoute("facts", Object.assign(state, changed));
     load(content, draw);
@@ -32,15 +31,23 @@ export function showFacts(view, { as = "list", ended = "", filter = "" }) {
   load(content, draw);
 }
 
-function shown(all, { as, ended, filter }, width) {
+function shown(all, { as, ended, filter }) {
   if (!all.length) return emptyState("facts", "No facts yet", "Say something about yourself in a chat, such as “I live in Lisbon”, and it will appear here.");
   const facts = all.filter((fact) => (ended || !fact.until) && folded(`${fact.text} ${fact.subject}`).includes(folded(filter.trim())));
   if (!facts.length) return emptyState("search", "No fact matches", "Try fewer letters, or show the facts that have ended.");
   if (as !== "graph") return list(facts, LISTED);
   return [
-    h("div", { class: "card graph" }, drawFacts(facts.slice(-DRAWN), width, openFact)),
+    graph(facts.slice(-DRAWN)),
     facts.length > DRAWN && h("p", { class: "muted small" }, `The newest ${DRAWN} of ${counted(facts.length, "fact")}. Filter to see others.`),
   ];
+}
+
+/** It is laid out again whenever its room changes, as when the panel opens beside it. */
+function graph(facts) {
+  const element = h("div", { class: "card graph" }, drawFacts(facts, Infinity, openFact));
+  const fit = () => morph(element.firstChild, drawFacts(facts, element.clientWidth, openFact));
+  new ResizeObserver(() => requestAnimationFrame(fit)).observe(element);
+  return element;
 }
 
 function list(facts, most) {

@@ -8,7 +8,7 @@ import { icon, iconButton } from "./icons.js";
 import { complain } from "./notices.js";
 import { overview } from "./overview.js";
 import { address } from "./routes.js";
-import { keepFiles } from "./uploads.js";
+import { dismissFinishedUploads, keepFiles } from "./uploads.js";
 
 export function showFiles(view, _, left) {
   const documents = h("div");
@@ -29,7 +29,11 @@ export function showFiles(view, _, left) {
     h("section", { class: "setting" },
       h("h2", null, "Start over"),
       h("p", { class: "muted" }, "Erase every conversation, document, fact and preference. You will see what goes before it does."),
-      h("div", null, h("button", { class: "button danger", onclick: () => forget("Forget everything?", { everything: true }) }, icon("trash"), "Forget everything"))))));
+      h("div", null, h("button", { class: "button danger", onclick: forgetEverything }, icon("trash"), "Forget everything"))))));
+}
+
+async function forgetEverything() {
+  if (await forget("Forget everything?", { everything: true })) dismissFinishedUploads();
 }
 
 function dropZone() {
@@ -41,7 +45,7 @@ function dropZone() {
   return h("div", { class: "state drop-zone" },
     icon("upload"),
     h("h2", null, "Drop in a document or an export"),
-    h("p", null, "Text, Markdown, HTML, PDF or Word. Exports from ChatGPT, Claude or Threadkeep, or an agent_memory.json."),
+    h("p", null, "Text, Markdown, HTML, PDF or Word. Exports from ChatGPT, Claude or Threadkeep, an agent_memory.json, or a LangGraph SQLite file."),
     h("button", { class: "button primary", onclick: () => picker.click() }, "Choose files"),
     picker);
 }
@@ -55,6 +59,7 @@ function documentRow({ thread, name, source }) {
 
 function downloadButton(label, format, name) {
   const onclick = async () => {
+    if (button.ariaBusy) return;
     button.ariaBusy = "true";
     await download("export", { format }).then((blob) => save(blob, name), complain);
     button.ariaBusy = null;

@@ -1,20 +1,27 @@
 // Forgetting: show all that would go, ask, and only then erase.
 
 import { send } from "./api.js";
+import { ask } from "./dialog.js";
 import { h } from "./dom.js";
 import { closeOverlays } from "./frame.js";
-import { quote } from "./message.js";
 import { announce, complain, toast } from "./notices.js";
 import { refreshOverview } from "./overview.js";
+import { quote } from "./quote.js";
 import { counted } from "./wording.js";
+
+const FIRST_SHOWN = 50;
+const THEN_SHOWN = 500;
+let busy = false;
 
 /** Gives true if something was erased. */
 export async function forget(question, target) {
+  if (busy) return false;
+  busy = true;
   try {
     const erasure = await send("POST", "forget", { ...target, dry_run: true });
-    if (!erasure.message_count) return void toast("There is nothing to forget.");
+    if (!erasure.message_count && !erasure.fact_count) return void toast("There is nothing to forget.");
     if (!(await confirmed(question, erasure))) return false;
-    await send("POST", "forget", target);
+    await send("POST", "forget", { ...target, as_of: erasure.as_of });
     closeOverlays();
     announce(""); // the last reply is still there
     toast("Forgotten.");
@@ -22,30 +29,37 @@ export async function forget(question, target) {
     return true;
   } catch (error) {
     return complain(error);
+  } finally {
+    busy = false;
   }
 }
 
-function confirmed(question, erasure) {
+function confirmed(question, { facts, messages, replies, restored }) {
   const unlinked = (message) => quote(message, { linked: false, withThread: false });
-  const part = (count, one, many, items) => count > 0 && [
-    h("h3", null, counted(count, one, many)),
-    h("div", { class: "card" }, items, count > items.length && h("p", { class: "row muted" }, `and ${(count - items.length).toLocaleString()} more`)),
+  const sentence = ({ text }) => h("p", { class: "row" }, text);
+  const part = (items, draw, one, many) => items.length > 0 && [
+    h("h3", null, counted(items.length, one, many)),
+    h("div", { class: "card" }, some(items, draw, FIRST_SHOWN)),
   ];
-  const dialog = h("dialog", { "aria-label": question },
-    h("form", { method: "dialog" },
-      h("h2", null, question),
-      h("p", { class: "muted" }, "All of this will be erased. It cannot be undone."),
+  return ask(question,
+    [
+      h("p", { class: "muted" }, "This will be erased. It cannot be undone."),
       h("div", { class: "erasure", tabindex: 0 },
-        part(erasure.fact_count, "fact", "facts", erasure.facts.map(({ text }) => h("p", { class: "row" }, text))),
-        part(erasure.message_count, "message", "messages", erasure.messages.map(unlinked)),
-        part(erasure.reply_count, "reply that came from it", "replies that came from it", erasure.replies.map(unlinked))),
-      h("footer", null,
-        h("button", { class: "button", autofocus: true }, "Keep"),
-        h("button", { class: "button danger solid", value: "forget" }, "Forget"))));
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", () => {
-    dialog.remove();
-    resolve(dialog.returnValue === "forget");
-  }));
+        part(facts, sentence, "fact"),
+        part(restored, sentence, "older fact stays, and will hold again", "older facts stay, and will hold again"),
+        part(messages, unlinked, "message"),
+        part(replies, unlinked, "reply that came from it", "replies that came from it")),
+    ],
+    h("button", { class: "button", autofocus: true }, "Keep"),
+    h("button", { class: "button danger solid", value: "forget" }, "Forget"));
+}
+
+function some(items, draw, count) {
+  const rest = items.slice(count);
+  const onclick = ({ currentTarget: more }) => {
+    more.closest(".erasure").focus({ preventScroll: true });
+    more.replaceWith(...some(rest, draw, THEN_SHOWN));
+  };
+  const label = rest.length > THEN_SHOWN ? `Show ${THEN_SHOWN} of ${rest.length.toLocaleString()} more` : `Show ${rest.length} more`;
+  return [...items.slice(0, count).map(draw), ...(rest.length ? [h("button", { type: "button", class: "row link", onclick }, label)] : [])];
 }

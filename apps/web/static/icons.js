@@ -16,6 +16,11 @@ const PATHS = {
   warning: "M12 4 2.5 20h19zM12 10v4.5M12 17.3v.1",
   upload: "M12 15V4M7.5 8.5 12 4l4.5 4.5M4 15v5h16v-5",
   download: "M12 4v11M7.5 10.5 12 15l4.5-4.5M4 15v5h16v-5",
+  previous: "M15 6l-6 6 6 6",
+  copy: "M9 9h11v11H9zM15 9V4H4v11h5",
+  pencil: "M4 20l1-4.5L16.5 4 20 7.5 8.5 19zM14 6.5l3.5 3.5",
+  again: "M20 12a8 8 0 1 1-2.6-5.9L20 8.5M20 3.5v5h-5",
+  top: "M5 4h14M12 20V9M7 14l5-5 5 5",
   next: "M9 6l6 6-6 6",
 };
 

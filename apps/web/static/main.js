@@ -13,7 +13,7 @@ import { showSearch } from "./search.js";
 import { markCurrent, startSidebar } from "./sidebar.js";
 import { applyTheme } from "./theme.js";
 import { resumeTurns } from "./turns.js";
-import { acceptDrops } from "./uploads.js";
+import { acceptDrops, resumeUploads } from "./uploads.js";
 
 const VIEWS = new Map(Object.entries({ search: showSearch, facts: showFacts, files: showFiles, preferences: showPreferences }));
 const view = document.getElementById("view");
@@ -21,7 +21,7 @@ let leaving = new AbortController();
 
 async function show() {
   try {
-    if (overview.user === null) await refreshOverview().then(resumeTurns);
+    if (overview.user === null) await refreshOverview().then(resumeTurns).then(resumeUploads);
   } catch (error) {
     return fill(view, viewHeader("Not connected"), errorState(error, show));
   }
@@ -46,11 +46,19 @@ function onKey(event) {
   }
 }
 
+/** By a double click's second half the button may be another: Send has become Stop, or a dialog has opened. */
+function ignoreSecondClick(event) {
+  if (event.detail < 2 || !event.target.closest("button:not(.repeats)")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
 applyTheme();
 startSidebar();
 acceptDrops();
 window.addEventListener("hashchange", show);
 document.addEventListener("keydown", onKey);
+for (const type of ["mousedown", "click"]) document.addEventListener(type, ignoreSecondClick, { capture: true });
 // A link to where we already are changes no address, but should still close the drawer or find its message.
 document.addEventListener("click", ({ target }) => target.closest("a")?.getAttribute("href") === location.hash && show());
 // The command line and other assistants write to the same memory. A failure here is shown by the next action.

@@ -1,34 +1,67 @@
-// A message as its thread shows it, and as it is quoted elsewhere.
+// A message as its thread shows it.
 
 import { get } from "./api.js";
+import { copyButton } from "./clipboard.js";
 import { h, rendered } from "./dom.js";
-import { icon } from "./icons.js";
+import { edit } from "./editor.js";
+import { icon, iconButton } from "./icons.js";
 import { complain } from "./notices.js";
-import { isConversation, titleOf } from "./overview.js";
-import { placeOf } from "./routes.js";
-import { author, day, moment } from "./wording.js";
+import { isConversation, isDocument } from "./overview.js";
+import { author, moment } from "./wording.js";
 
 const plain = (text) => h("div", { class: "plain", dir: "auto" }, text);
 const action = (label, onclick, symbol, kind = "") => h("button", { class: `text-button ${kind}`, onclick }, symbol && icon(symbol), label);
+const tag = (text) => h("span", { class: "tag" }, text);
 
-/** `actions` has `explain`, `forget` and `askAgain`, each a function of the message. */
+/** `actions` has `explain`, `forget` and `askAgain`, which take the message, and `choose`, which takes a version's ID. */
 export function storedMessage(message, actions) {
-  const { id, role, speaker } = message;
-  const named = speaker ? speaker !== role : role !== "user" && role !== "assistant";
-  const heading = role === "document" ? message.place : named && author(message);
-  const showWhole = () => get("message", { id }).then((whole) => element.replaceWith(storedMessage(whole, actions)), complain);
+  const { id, role, versions } = message;
+  const whole = async () => (message.shortened ? get("message", { id }) : message);
+  const showWhole = () => whole().then((found) => element.replaceWith(storedMessage({ ...found, versions }, actions)), complain);
+  const onEdit = () => whole().then(({ text }) => edit(element, text, (edited) => actions.askAgain(message, edited)), complain);
+  const canAsk = isConversation(message.thread);
   const element = h("article", { class: "message", "data-id": id, "data-role": role, tabindex: -1 },
-    heading && h("header", null, heading),
-    message.html === null ? plain(message.text) : rendered(message.html),
+    role === "tool" ? h("details", null, h("summary", null, stepName(message)), plain(message.text)) : [heading(message), body(message)],
     h("footer", null,
+      versions && switcher(versions, actions.choose),
       message.shortened && action("Show all", showWhole),
-      message.explained && action("Why", () => actions.explain(message), "why"),
-      role === "assistant" && message.tool && h("span", { class: "tag" }, message.tool),
-      message.cut_short && h("span", { class: "tag" }, "cut short"),
-      message.unanswered && [h("span", { class: "tag" }, "not answered"), action("Ask again", () => actions.askAgain(message))],
-      h("time", { class: "on-hover", datetime: message.at }, moment(message.at)),
-      action("Forget", () => actions.forget(message), null, "on-hover")));
+      message.explained && role !== "tool" && action("Why", () => actions.explain(message), "why"),
+      role === "assistant" && copyButton("Copy", async () => (await whole()).text),
+      role === "assistant" && canAsk && iconButton("again", "Regenerate", () => actions.askAgain(message), "asks"),
+      role === "assistant" && message.tool && tag(message.tool),
+      message.cut_short && tag("cut short"),
+      message.unanswered && [tag("not answered"), canAsk && action("Ask again", () => actions.askAgain(message), null, "asks")],
+      h("time", { class: "on-hover", datetime: !message.undated && message.at }, message.undated ? "undated" : moment(message.at)),
+      action("Forget", () => actions.forget(message), null, "on-hover"),
+      role === "user" && canAsk && iconButton("pencil", "Edit", onEdit, "on-hover asks")));
   return element;
+}
+
+const stepName = ({ tool }) => (tool ? `Result of ${tool}` : "Call to a tool");
+
+function heading(message) {
+  const { role, speaker } = message;
+  if (role === "document" && !isDocument(message.thread)) return h("header", { class: "attachment" }, icon("file"), `Attachment: ${author(message)}`);
+  const named = speaker ? speaker !== role : role !== "user" && role !== "assistant";
+  const text = role === "document" ? message.place : named && author(message);
+  return text && h("header", null, text);
+}
+
+function body({ html, text }) {
+  if (html === null) return plain(text);
+  const prose = rendered(html);
+  for (const code of prose.querySelectorAll("pre")) {
+    const block = h("div", { class: "code" });
+    code.replaceWith(block);
+    block.append(code, copyButton("Copy the code", () => code.textContent));
+  }
+  return prose;
+}
+
+function switcher({ ids, current }, choose) {
+  const step = (symbol, label, id) => Object.assign(iconButton(symbol, label, () => choose(id), "asks repeats"), { disabled: !id });
+  return h("span", { class: "versions", role: "group", "aria-label": "Versions" },
+    step("previous", "Previous version", ids[current - 1]), `${current + 1} / ${ids.length}`, step("next", "Next version", ids[current + 1]));
 }
 
 export function pendingQuestion(text) {
@@ -36,19 +69,6 @@ export function pendingQuestion(text) {
 }
 
 export function pendingReply(html) {
-  const waiting = () => h("div", { class: "waiting", role: "img", "aria-label": "Thinking" }, h("i"), h("i"), h("i"));
+  const waiting = () => h("span", { class: "thinking", role: "img", "aria-label": "Thinking" }, h("i"), h("i"), h("i"));
   return h("article", { class: "message", "data-role": "assistant", "aria-busy": "true" }, html ? rendered(html) : waiting(), h("footer"));
-}
-
-/** A search hit brings `segments`, whose matches are marked. */
-export function quote(message, { linked = true, withThread = true } = {}) {
-  const title = withThread && isConversation(message.thread) && titleOf(message.thread);
-  const text = message.segments?.map(({ text, match }) => (match ? h("mark", null, text) : text));
-  return h(linked ? "a" : "div", { class: "quote", href: linked && placeOf(message) },
-    h("span", { class: "quote-source" },
-      h("strong", null, author(message)),
-      h("time", { datetime: message.at }, day(message.at)),
-      message.segments?.every(({ match }) => !match) && h("span", { title: "Near in meaning, or said beside a match" }, "related"),
-      title && !message.text.startsWith(title) && h("span", null, title)),
-    h("span", { class: "quote-text", dir: "auto" }, text ?? [message.text, message.shortened && "…"]));
 }

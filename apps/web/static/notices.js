@@ -3,7 +3,7 @@
 import { fill, h } from "./dom.js";
 import { icon, iconButton } from "./icons.js";
 
-const TOAST_MS = 5_000;
+const TOAST_MS = 3_000;
 
 export function emptyState(symbol, title, text, action) {
   return h("div", { class: "state" }, icon(symbol), h("h2", null, title), h("p", null, text), action);
@@ -32,15 +32,19 @@ export async function load(element, produce) {
   fill(element, content);
 }
 
-/** An error or work in progress stays until it is closed. */
-export function toast(text, kind = "done") {
-  const element = h("div", { class: `toast ${kind}` }, h("span", null, text), iconButton("close", "Dismiss", () => element.remove()));
-  document.getElementById("toasts").append(element);
-  if (kind === "done") setTimeout(() => element.remove(), TOAST_MS);
-  return element;
+/** Says that something went well, for a moment. Clicks pass through it. */
+export function toast(text) {
+  const element = h("div", { class: "toast" }, text);
+  fill(document.getElementById("toast"), element);
+  setTimeout(() => element.remove(), TOAST_MS);
 }
 
-export const complain = (error) => void toast(error.message, "error");
+/** The latest error stays until it is dismissed, in a row of its own that covers nothing. */
+export function complain({ message }) {
+  const place = document.getElementById("problem");
+  fill(place, h("div", { class: "notice failed", role: "alert" },
+    icon("warning"), h("p", { class: "grows" }, message), iconButton("close", "Dismiss", () => fill(place))));
+}
 
 export function announce(text) {
   document.getElementById("announcer").textContent = text;

@@ -9,7 +9,7 @@ const KEPT_BY_US = new Map([
   ["threadkeep:mcp", "From other assistants"],
 ]);
 
-export const overview = Object.assign(new EventTarget(), { user: null, model: null, threads: [], documents: [] });
+export const overview = Object.assign(new EventTarget(), { user: null, model: null, threads: [], documents: [], running: {} });
 
 let latest = null;
 
@@ -23,6 +23,12 @@ export async function refreshOverview() {
 
 export const isDocument = (thread) => thread.startsWith("document:");
 export const isConversation = (thread) => !isDocument(thread) && !thread.startsWith("threadkeep:");
+
+/** With those whose first turn is still running, which are not stored yet. */
+export function conversations() {
+  const unstored = Object.entries(overview.running).filter(([id]) => titleOf(id) === undefined);
+  return [...unstored.map(([id, text]) => ({ id, title: text.slice(0, 80), last_at: new Date() })), ...overview.threads];
+}
 
 export function titleOf(thread) {
   return overview.threads.find(({ id }) => id === thread)?.title

@@ -8,39 +8,52 @@ import { iconButton } from "./icons.js";
 import { complain, load, toast } from "./notices.js";
 import { applyTheme, chosenTheme } from "./theme.js";
 
-export function showPreferences(view) {
+const LENGTHS = { short: "Short", medium: "Medium", long: "Long" };
+
+export function showPreferences(view, _, left) {
   const content = h("div", { class: "column page stack" });
   fill(view, viewHeader("Preferences"), h("div", { class: "scroller" }, content));
-  load(content, async () => sections(await get("preferences")));
+  load(content, async () => sections(await get("preferences"), left));
 }
 
-function sections(preferences) {
+function sections(preferences, left) {
   const [topics, own] = [h("div", { class: "chips" }), h("div", { class: "card own" })];
+  const length = choice("Summary length", LENGTHS, preferences.summary_length, (chosen) => save("summary_length", chosen));
   const draw = () => {
     const { summary_length, favorite_topics, last_seen, ...others } = preferences;
-    const without = (topic) => save("favorite_topics", favorite_topics.filter((each) => each !== topic));
-    fill(topics, favorite_topics.map((topic) => h("span", { class: "chip" }, topic, iconButton("close", `Remove ${topic}`, () => without(topic)))));
+    for (const option of length.querySelectorAll("input")) option.checked = option.value === summary_length;
+    fill(topics, favorite_topics.map((topic) => h("span", { class: "chip" }, topic, iconButton("close", `Remove ${topic}`, () => setTopic(topic, false)))));
     fill(own, Object.entries(others).map(([key, value]) => h("div", { class: "row" },
       h("strong", null, key),
       h("span", { class: "grows", dir: "auto" }, typeof value === "string" ? value : JSON.stringify(value)),
       iconButton("close", `Unset ${key}`, () => save(key, null)))));
   };
-  const save = async (key, value) => {
+  const change = async (path, body) => {
     try {
-      preferences = await send("PUT", "preferences", { key, value });
+      preferences = await send("PUT", path, body);
+      toast("Saved.");
+      return true;
     } catch (error) {
       return complain(error);
+    } finally {
+      draw(); // what is stored, also after a failure
     }
-    draw();
-    toast("Saved.");
-    return true;
   };
+  const save = (key, value) => change("preferences", { key, value });
+  const setTopic = (topic, wanted) => change("preferences/topics", { topic, wanted });
+  // Another tab may have changed them. Unchanged ones are left alone: the click that gave focus may be on one.
+  const refresh = async () => {
+    const stored = await get("preferences").catch(() => preferences);
+    if (JSON.stringify(stored) === JSON.stringify(preferences)) return;
+    preferences = stored;
+    draw();
+  };
+  window.addEventListener("focus", refresh, { signal: left });
   draw();
   return [
-    section("Summary length", "How long a summary is when you do not say.",
-      choice("Summary length", { short: "Short", medium: "Medium", long: "Long" }, preferences.summary_length, (length) => save("summary_length", length))),
+    section("Summary length", "How long a summary is when you do not say.", length),
     section("Favourite topics", "What you are interested in. A chat adds to these too.",
-      topics, adder("Add", { Topic: "astronomy" }, (topic) => save("favorite_topics", [...preferences.favorite_topics, topic]))),
+      topics, adder("Add", { Topic: "astronomy" }, (topic) => setTopic(topic, true))),
     section("Your own", "Anything else that the model should keep to. Setting a name again replaces its value.",
       own, adder("Set", { Name: "units", Value: "metric" }, save)),
     section("Appearance", "Kept in this browser only.",

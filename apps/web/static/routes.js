@@ -13,9 +13,9 @@ export function currentRoute() {
   return { view: view ?? "", parameters: Object.fromEntries(new URLSearchParams(parameters)) };
 }
 
-/** Notes the view's own state in the address, without drawing the view again. */
-export function noteRoute(view, parameters) {
-  history.replaceState(null, "", address(view, parameters));
+/** Notes the view's own state in the address, without drawing the view again. Back brings `place` along. */
+export function noteRoute(view, parameters, place = null) {
+  history.replaceState(place, "", address(view, parameters));
 }
 
 export const redraw = () => window.dispatchEvent(new Event("hashchange"));

@@ -3,6 +3,7 @@
 import { get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { complain } from "./notices.js";
+import { noteSelection } from "./selection.js";
 
 const MOST_SHOWN = 240;
 const LOAD_WITHIN = 900; // pixels from either end
@@ -14,7 +15,9 @@ export class Timeline {
   #later = false;
   #loading = false;
   #jumps = 0;
-  last = null; // the thread's last message, as of the last jump to its end
+  #leftEnd = false; // the reader has scrolled up, however little
+  #lastTop = 0;
+  latest = { messages: [] }; // the thread's last page, as of the last time that it was read
   tail = h("div"); // for what follows the stored messages
   element = h("div", { class: "scroller timeline", tabindex: 0, role: "region", "aria-label": "Messages" },
     h("div", { class: "column" }, this.#list, this.tail));
@@ -25,7 +28,15 @@ export class Timeline {
   }
 
   get atEnd() {
-    return !this.#later && this.#below < AT_END_WITHIN;
+    const top = this.element.scrollTop;
+    if (this.#below < 2 || top !== this.#lastTop) this.#leftEnd = top < this.#lastTop && this.#below >= 2;
+    this.#lastTop = top;
+    return !this.#later && !this.#leftEnd && this.#below < AT_END_WITHIN;
+  }
+
+  /** Whether there are messages above what can be seen. */
+  get pastBeginning() {
+    return this.#earlier || this.element.scrollTop > this.element.clientHeight;
   }
 
   get #below() {
@@ -42,39 +53,48 @@ export class Timeline {
 
   async showMessage(id, { marked = true } = {}) {
     if (!(await this.#jump({ side: "around", mark: id }))) return;
-    const found = this.#find(id);
+    const found = this.find(id);
     found.classList.toggle("found", marked);
     found.scrollIntoView({ block: found.offsetHeight > this.element.clientHeight ? "start" : "center" });
     found.focus({ preventScroll: true });
   }
 
-  /** Reads the thread's end again and clears the tail, leaving a reader who has scrolled up where they are. */
+  /** Reads the thread's end again and clears the tail. A reader's place and selection stay as they are. */
   async catchUp() {
     const page = await get("messages", { thread: this.thread });
     const reading = this.atEnd ? null : this.#firstInView();
-    if (reading && !page.messages.some(({ id }) => id === reading.dataset.id)) {
-      this.last = page.messages.at(-1);
+    if (reading?.dataset.id && !page.messages.some(({ id }) => id === reading.dataset.id)) {
+      this.latest = page;
       this.#later = true;
       fill(this.tail);
       return this.#moved();
     }
-    const top = reading?.getBoundingClientRect().top;
+    const [top, selectAgain] = [reading?.getBoundingClientRect().top, noteSelection(this.element)];
+    // What stood in the tail is now the last message of its role.
+    const successorOf = ({ dataset: { id, role } }) => (id ? this.find(id) : [...this.#list.children].findLast((each) => each.dataset.role === role));
     this.#jumps++;
     this.#replace(page);
     fill(this.tail);
-    if (reading) this.element.scrollTop += this.#find(reading.dataset.id).getBoundingClientRect().top - top;
+    selectAgain(successorOf);
+    if (reading && successorOf(reading)) this.element.scrollTop += successorOf(reading).getBoundingClientRect().top - top;
     else this.#scrollToEnd();
   }
 
-  /** Fills the tail, and follows it down unless the reader has scrolled away. */
-  setTail(...content) {
+  /** Makes a change to the tail, and follows it down unless the reader has scrolled away. */
+  changeTail(change) {
     const following = this.atEnd;
-    fill(this.tail, content);
+    change(this.tail);
     if (following) this.#scrollToEnd();
+    this.onMove();
   }
 
-  hide(id) {
-    this.#find(id)?.remove();
+  /** Takes a message off the page with all that follows it, which is about to be replaced. */
+  cutFrom(element) {
+    this.#jumps++;
+    while (element.nextSibling) element.nextSibling.remove();
+    element.remove();
+    this.#later = this.tail.hidden = false;
+    this.#scrollToEnd();
   }
 
   async #jump(where) {
@@ -86,17 +106,18 @@ export class Timeline {
     return true;
   }
 
-  #replace({ messages, earlier, later }) {
+  #replace(page) {
+    const { messages, earlier, later } = page;
     fill(this.#list, messages.map(this.draw));
     [this.#earlier, this.#later, this.tail.hidden] = [earlier, later, later];
-    if (!later) this.last = messages.at(-1);
+    if (!later) this.latest = page;
   }
 
   async #moved() {
     this.tail.hidden = this.#later;
     this.onMove();
     const upwards = this.#earlier && this.element.scrollTop < LOAD_WITHIN;
-    if (this.#loading || !this.element.isConnected || !(upwards || (this.#later && this.#below < LOAD_WITHIN))) return;
+    if (this.#loading || !this.element.isConnected || !this.#list.firstChild || !(upwards || (this.#later && this.#below < LOAD_WITHIN))) return;
     this.#loading = true;
     try {
       await this.#extend(upwards);
@@ -113,7 +134,7 @@ export class Timeline {
     const [list, jump] = [this.#list, this.#jumps];
     const edge = upwards ? list.firstElementChild : list.lastElementChild;
     const page = await get("messages", { thread: this.thread, side: upwards ? "before" : "after", mark: edge.dataset.id });
-    if (jump !== this.#jumps) return;
+    if (jump !== this.#jumps || !edge.isConnected) return;
     const top = edge.getBoundingClientRect().top;
     list[upwards ? "prepend" : "append"](...page.messages.map(this.draw));
     const overfull = list.childElementCount > MOST_SHOWN;
@@ -125,14 +146,15 @@ export class Timeline {
 
   #scrollToEnd() {
     this.element.scrollTop = this.element.scrollHeight;
+    [this.#leftEnd, this.#lastTop] = [false, this.element.scrollTop];
   }
 
-  #find(id) {
+  find(id) {
     return [...this.#list.children].find((each) => each.dataset.id === id);
   }
 
   #firstInView() {
     const { top } = this.element.getBoundingClientRect();
-    return [...this.#list.children].find((each) => each.getBoundingClientRect().bottom > top);
+    return [...this.element.querySelectorAll(".message")].find((each) => each.getBoundingClientRect().bottom > top);
   }
 }

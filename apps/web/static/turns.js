@@ -10,14 +10,15 @@ const running = new Map();
 export const runningTurn = (thread) => running.get(thread);
 export const stopTurn = (thread) => send("POST", "chat/stop", { thread });
 
-export const beginTurn = (thread, text) => tracked(thread, text, stream("chat", { thread, text }));
+/** `request` has the `text`, or `again` with the ID of what is asked again, or both. `shown` stands for it meanwhile. */
+export const beginTurn = (thread, request, shown) => tracked(thread, shown, stream("chat", { thread, ...request }));
 
 /** Picks up the turns that were running when the page was loaded. */
 export function resumeTurns() {
   for (const [thread, text] of Object.entries(overview.running)) tracked(thread, text, stream("chat/follow", { thread }));
 }
 
-/** The turn fires "draft" as its `html` grows. Its `ended` gives the last event: reply, failed or stopped. */
+/** The turn fires "change" as it learns its `question`'s ID and as its `html` grows. Its `ended` gives the last event: reply, failed or stopped. */
 function tracked(thread, text, events) {
   const turn = Object.assign(new EventTarget(), { text, html: "" });
   running.set(thread, turn);
@@ -34,8 +35,12 @@ function tracked(thread, text, events) {
 
 async function follow(turn, events) {
   for await (const event of events) {
-    if (event.type === "draft") Object.assign(turn, { html: event.html }).dispatchEvent(new Event("draft"));
-    else if (event.type !== "begun") return event;
+    if (event.type === "begun") {
+      turn.question = event.question;
+      refreshOverview().catch(() => {}); // for a new thread; a failure shows in the turn itself
+    } else if (event.type === "draft") turn.html = event.html;
+    else return event;
+    turn.dispatchEvent(new Event("change"));
   }
   throw new Error(UNREACHABLE);
 }

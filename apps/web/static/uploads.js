@@ -1,36 +1,91 @@
-// Takes in files, chosen or dropped anywhere on the page.
+// The queue of files, chosen or dropped anywhere on the page. Each stays listed, with its outcome, until it is dismissed.
 
-import { upload } from "./api.js";
-import { complain, toast } from "./notices.js";
+import { fill, h } from "./dom.js";
+import { icon, iconButton } from "./icons.js";
 import { refreshOverview } from "./overview.js";
 import { currentRoute, redraw } from "./routes.js";
-import { counted } from "./wording.js";
+import { nameFor, sendFile } from "./upload.js";
+import { held, hold, newKey, release, releaseAbandoned } from "./waiting-files.js";
 
-const EXPORT = /\.(json|jsonl|zip)$/i;
+const tray = document.getElementById("uploads");
+const files = new Map(); // by job
+let jobs = JSON.parse(sessionStorage.getItem("uploads")) ?? []; // each is waiting, reading, done or failed
+let working = false;
 
-export async function keepFiles(files) {
-  for (const file of files) {
-    const working = toast(`Reading ${file.name}…`, "working");
-    try {
-      const outcome = await keep(file);
-      await refreshOverview();
-      toast(`${file.name}: ${outcome}.`);
-    } catch (error) {
-      complain(error);
-    }
-    working.remove();
+const isOpen = ({ state }) => state === "waiting" || state === "reading";
+
+export function keepFiles(chosen, restore = false) {
+  for (const file of chosen) {
+    const job = { key: newKey(), name: file.name, state: "waiting", restore };
+    jobs.push(job);
+    files.set(job, file);
+    hold(job.key, file);
   }
+  work();
+}
+
+/** Goes on with what a reload interrupted. */
+export function resumeUploads() {
+  releaseAbandoned();
+  work();
+}
+
+export const dismissFinishedUploads = () => dismiss(jobs.filter((job) => !isOpen(job)));
+
+async function work() {
+  changed();
+  if (working || !jobs.some(isOpen)) return;
+  working = true;
+  for (let job; (job = jobs.find(isOpen)); changed()) {
+    job.state = "reading";
+    changed();
+    Object.assign(job, await take(job).catch((error) => ({ state: "failed", outcome: error.message })));
+    if (!job.canRestore) files.delete(job);
+    release(job.key);
+  }
+  working = false;
   if (currentRoute().view === "facts") redraw();
 }
 
-async function keep(file) {
-  // A browser reports a folder, or a file that it may not read, as if the server were down.
-  await file.slice(0, 1).arrayBuffer().catch(() => {
-    throw new Error(`Cannot read ${file.name}. If it is a folder, drop the files in it.`);
-  });
-  if (!EXPORT.test(file.name)) return `${counted((await upload("documents", file)).passages, "passage")} kept`;
-  const { new_messages } = await upload("imports", file, { modified: Math.floor(file.lastModified / 1000) });
-  return `${counted(new_messages, "new message")} imported`;
+async function take(job) {
+  const file = files.get(job) ?? (await held(job.key));
+  if (!file) throw new Error("The page was reloaded before this was sent. Choose it again.");
+  files.set(job, file);
+  job.storedAs ??= await nameFor(file);
+  if (!job.storedAs) return { state: "done", outcome: "Skipped." };
+  changed(); // so that a reload does not ask again
+  const result = await sendFile(file, job.storedAs, job.restore);
+  await refreshOverview().catch(() => {}); // the file's own outcome is the one to report
+  return { state: "done", ...result };
+}
+
+function dismiss(some) {
+  jobs = jobs.filter((job) => !some.includes(job));
+  for (const job of some) {
+    files.delete(job);
+    release(job.key);
+  }
+  changed();
+}
+
+function changed() {
+  sessionStorage.setItem("uploads", JSON.stringify(jobs));
+  const several = jobs.filter((job) => !isOpen(job)).length > 2;
+  fill(tray, jobs.map(row), several && h("button", { class: "text-button", onclick: dismissFinishedUploads }, "Dismiss all that are finished"));
+}
+
+function row(job) {
+  const { state, outcome } = job;
+  const name = job.storedAs ?? job.name;
+  const restore = () => {
+    keepFiles([files.get(job)], true);
+    dismiss([job]);
+  };
+  return h("div", { class: `notice upload ${state}` },
+    icon(state === "failed" ? "warning" : "file"),
+    h("p", { class: "grows" }, h("strong", { dir: "auto" }, name), " ", h("span", null, outcome ?? (state === "waiting" ? "Waiting…" : "Reading…"))),
+    job.canRestore && files.has(job) && h("button", { class: "text-button link", onclick: restore }, "Import the forgotten too"),
+    state !== "reading" && iconButton("close", `${state === "waiting" ? "Cancel" : "Dismiss"} ${name}`, () => dismiss([job])));
 }
 
 export function acceptDrops() {

@@ -4,25 +4,40 @@ import { get } from "./api.js";
 import { h } from "./dom.js";
 import { factRow } from "./fact.js";
 import { openPanel } from "./frame.js";
-import { quote } from "./message.js";
-import { counted } from "./wording.js";
+import { quote } from "./quote.js";
+
+const INEXACT = "This reply is from before exact records were kept. These are the messages before it now, which may not be those that were sent.";
 
 export function explain({ id }) {
   openPanel("Why this reply", async () => {
     const why = await get("why", { id });
     const unused = !why.model && why.route !== "none";
+    const listed = (name, draw, lost) => withGaps(why[name].map(draw), why.forgotten_at[name], lost);
     return [
       route(why),
       figures(why),
       why.quoted.length > 0 && section("Quoted in the reply", why.quoted.map((each) => quote(each))),
+      why.calls.length > 0 && section("Tool calls", why.calls.map(call)),
       !unused && [
-        section("Facts", why.facts.map((fact) => factRow(fact, { dated: false })), "No facts were known."),
-        section("Recalled", why.recalled.map((each) => quote(each)), "Nothing was recalled."),
-        section("Window", why.window.map((each) => quote(each, { withThread: false })), "Nothing came before it in this thread."),
+        section("Facts", listed("facts", (fact) => factRow(fact, { dated: false }), "A fact that has since been forgotten, or replaced by an edit."), "No facts were known."),
+        section("Recalled", listed("recalled", (each) => quote(each), "A message that has since been forgotten."), "Nothing was recalled."),
+        section("Window", listed("window", (each) => quote(each, { withThread: false }), "A message that has since been forgotten."),
+          "Nothing came before it in this thread.", !why.exact && INEXACT),
       ],
-      why.forgotten > 0 && h("p", { class: "muted small" }, `${counted(why.forgotten, "more item")} went into it, since forgotten.`),
     ];
   });
+}
+
+function withGaps(items, places, lost) {
+  for (const place of places) items.splice(place, 0, h("p", { class: "row muted lost" }, lost));
+  return items;
+}
+
+function call({ tool, arguments: given, result, failed }) {
+  return h("div", { class: "quote sent call" },
+    h("span", { class: "quote-source" }, h("strong", null, tool), failed && h("span", null, "failed")),
+    h("code", null, JSON.stringify(given)),
+    result === null ? h("span", { class: "muted lost" }, "Its result has been forgotten, or never came.") : h("span", { class: "quote-text", dir: "auto" }, result));
 }
 
 function route({ route, model }) {
@@ -42,8 +57,9 @@ function figures({ model, ms, input_tokens, output_tokens }) {
   return h("dl", { class: "figures" }, Object.entries(named).map(([name, value]) => h("div", null, h("dt", null, name), h("dd", null, value))));
 }
 
-function section(title, items, ifNone) {
+function section(title, items, ifNone, caution) {
   return h("section", { "aria-label": title },
     h("h3", null, title, h("span", { class: "count" }, String(items.length))),
+    caution && h("p", { class: "muted small" }, caution),
     items.length ? h("div", { class: "card" }, items) : h("p", { class: "muted small" }, ifNone));
 }

@@ -3,6 +3,8 @@
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+const MONTH = new Intl.DateTimeFormat(undefined, { month: "long", year: "numeric" });
+const SHORT_DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 const ROLES = {
   user: "You",
   assistant: "Assistant",
@@ -14,6 +16,10 @@ const ROLES = {
 };
 
 export const day = (at) => DAY.format(new Date(at));
+export const month = (at) => MONTH.format(new Date(at));
+export const shortDay = (at) => SHORT_DAY.format(new Date(at));
+export const isUndated = (at) => Date.parse(at) >= 0 && Date.parse(at) < Date.UTC(1970, 1); // where imports put what has no date
+export const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 export const moment = (at) => (daysAgo(at) === 0 ? TIME : MOMENT).format(new Date(at));
 export const counted = (count, one, many = `${one}s`) => `${count.toLocaleString()} ${count === 1 ? one : many}`;
 export const speakerName = (name) => (Object.hasOwn(ROLES, name) ? ROLES[name] : name);
@@ -31,8 +37,7 @@ export function author(message) {
 }
 
 export function period({ since, until }) {
-  // A preference that was imported without a date is stored as of 1970.
-  const from = Date.parse(since) === 0 ? null : day(since);
+  const from = isUndated(since) ? null : day(since);
   if (until) return from ? `${from} – ${day(until)}` : `until ${day(until)}`;
   return from ? `since ${from}` : "undated";
 }

@@ -1,66 +1,11 @@
-import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
+from page_controls import box, button, said, say
 from page_server import USER, serving
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from threadkeep import Memory
 from threadkeep.formats.documents.reading import read_text
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture
-def memory(sqlite_db):
-    with Memory(sqlite_db, embeddings="none") as opened:
-        yield opened
-
-
-@pytest.fixture
-def page(browser):
-    """Any test fails on a script's error, or on anything that the content policy had to block."""
-    faults = []
-    with browser.new_context(locale="en-GB") as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        yield page
-    assert faults == []
-
-
-@pytest.fixture
-def visit(page, memory):
-    with serving(memory) as address:
-        yield lambda route="": page.goto(f"{address}#/{route}")
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def box(page):
-    return page.get_by_label("Message", exact=True)
-
-
-def say(page, text):
-    box(page).fill(text)
-    box(page).press("Enter")
-
-
-def said(page):
-    """The stored messages that are on the page."""
-    return page.locator("[data-id] > :is(.plain, .prose)")
 
 
 def test_a_reply_streams_as_markdown_and_survives_a_reload_halfway(groq, page, visit):
@@ -89,13 +34,13 @@ def test_why_leads_to_a_recalled_message_in_its_thread(groq, page, visit, memory
 
 def test_a_failed_or_stopped_question_is_kept_and_can_be_asked_again(groq, page, visit):
     groq.fail(401, "invalid_api_key")
-    groq.say("Never finished.", pause=60)
+    groq.say("Never begun.", delay=60)
     groq.say("Once upon a time.")
     visit()
     say(page, "Tell me a story.")
     expect(page.get_by_role("alert")).to_contain_text("GROQ_API_KEY")
     button(page, "Ask again").click()
-    expect(page.locator(".prose")).to_have_text("Never")
+    groq.wait_for_requests(2)
     button(page, "Stop").click()
     button(page, "Ask again").click()
     expect(said(page)).to_have_text(["Tell me a story.", "Once upon a time."])
@@ -236,7 +181,7 @@ def test_a_dropped_document_comes_back_from_the_download_after_forgetting_everyt
         return dropped;
     }""")
     page.get_by_text("Drop in a document").dispatch_event("drop", {"dataTransfer": dropped})
-    expect(page.locator(".toast.error")).to_contain_text("Cannot import broken.json")
+    expect(page.locator(".upload.failed")).to_contain_text("Cannot import broken.json")
     with page.expect_download() as download:
         button(page, "Download everything").click()
     download.value.save_as(saved := tmp_path / download.value.suggested_filename)
