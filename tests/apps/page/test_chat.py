@@ -140,7 +140,7 @@ def test_a_reply_has_colours_maths_links_and_tasks_and_can_be_copied(page, visit
     visit("thread?id=t")
     expect(page.locator("math msup")).to_have_text("a2")
     expect(page.locator("pre").get_by_text("def")).to_have_css("color", "rgb(168, 58, 34)")
-    expect(page.get_by_role("link", name="https://a.test/b")).to_be_visible()
+    expect(page.get_by_role("link", name="https://a.test/b", exact=True)).to_be_visible()
     expect(page.get_by_role("checkbox")).to_be_checked()
     expect(page.locator("td br")).to_have_count(1)
     for name, copied in ("Copy the code", code), ("Copy", text):
