@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from threadkeep.errors import StorageError
 from threadkeep.storage.database import Database, Session
+from threadkeep.storage.traits import add_purpose_traits
 
 _FIRST_TABLES = """
 CREATE TABLE format (version INTEGER NOT NULL, unwiped BIGINT NOT NULL);
@@ -100,6 +101,14 @@ CREATE INDEX messages_in_thread ON messages (thread_id, position, seq);
 CREATE INDEX system_messages ON messages (thread_id, position, seq) WHERE role = 'system';
 CREATE INDEX messages_aside ON messages (thread_id, parent) WHERE aside = 1;
 ALTER TABLE users ADD COLUMN erasures BIGINT NOT NULL DEFAULT 0;
+CREATE TABLE changes (user_id BIGINT, number BIGINT, seqs TEXT NOT NULL, PRIMARY KEY (user_id, number));
+CREATE TABLE segments (
+    user_id BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    layout INTEGER NOT NULL,
+    data {bytes} NOT NULL,
+    PRIMARY KEY (user_id, number)
+);
 CREATE TABLE forgotten (owner TEXT NOT NULL, mark TEXT NOT NULL, moment BIGINT NOT NULL, PRIMARY KEY (owner, mark))
 """
 
@@ -107,6 +116,7 @@ CREATE TABLE forgotten (owner TEXT NOT NULL, mark TEXT NOT NULL, moment BIGINT N
 def add_branches_and_metadata(database: Database, session: Session) -> None:
     for statement in _BRANCHES_AND_METADATA.format(**database.column_types).split(";"):
         session.run(statement)
+    add_purpose_traits(session)
 
 
 MIGRATIONS: list[Callable[[Database, Session], None]] = [create_tables, add_branches_and_metadata]

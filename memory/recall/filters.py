@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
 from threadkeep.language.requests.operators import Condition
 from threadkeep.language.words import fold, is_han, spaced, words
+from threadkeep.memory.conditions import Where, passes
+from threadkeep.memory.inputs import checked_time
 from threadkeep.memory.recall.index import Index
+from threadkeep.records import Message
 from threadkeep.storage.moments import moment_of
 
 Mask = NDArray[np.bool_]
@@ -20,22 +23,44 @@ Texts = Callable[[Sequence[int]], Iterable[tuple[int, str]]]  # the texts of som
 class Filters:
     thread: str | None = None
     speaker: str | None = None
-    since: datetime | None = None
-    until: datetime | None = None
+    since: date | None = None  # a datetime is a moment; a bare date is the writer's day, whatever their zone
+    until: date | None = None
+    where: Where | None = None
+
+    def allows(self, message: Message) -> bool:
+        """For a message that is at hand, in its thread. `mask` does the same for a whole index, but for `where`."""
+        since, until = (message.at if isinstance(b, datetime) else message.at.date() for b in (self.since, self.until))
+        return (
+            (self.speaker is None or (message.speaker or message.role).casefold() == self.speaker.casefold())
+            and (self.since is None or since >= self.since)
+            and (self.until is None or until <= self.until)
+            and (self.where is None or passes(message.metadata, self.where))
+        )
 
     def mask(self, index: Index) -> Mask:
-        allowed = np.ones(len(index), np.bool_)
-        allowed[0] = False
+        allowed = index.alive.values.copy()
         if self.thread is not None:
             allowed &= index.thread.values == index.threads.get(self.thread, -1)
         if self.speaker is not None:
             same = [number for name, number in index.speakers.items() if name.casefold() == self.speaker.casefold()]
             allowed &= np.isin(index.speaker.values, same)
         if self.since is not None:
-            allowed &= index.moment.values >= moment_of(self.since)
+            allowed &= _later_than(index, self.since) >= 0
         if self.until is not None:
-            allowed &= index.moment.values <= moment_of(self.until)
+            allowed &= _later_than(index, self.until) <= 0
         return allowed
+
+
+def checked_bound(value: object, what: str) -> date:
+    """A caller's `since` or `until`. A bare date stays one."""
+    first, last = checked_time(value, what), checked_time(value, what, day_ends=True)
+    return first if first == last else first.date()
+
+
+def _later_than(index: Index, bound: date) -> NDArray[np.int64]:
+    if isinstance(bound, datetime):
+        return index.moment.values - moment_of(bound)
+    return index.day.values - bound.toordinal()
 
 
 def meeting(condition: Condition, index: Index, texts: Texts) -> Mask:
