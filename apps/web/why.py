@@ -38,7 +38,7 @@ class _Recorded(_Cost):
 class Sent(Quote):
     """A message with its `text` as it was sent."""
 
-    parts: list[str | None] = Field(description="The parts that were sent, with null for each cut.")
+    parts: list[str | None] = Field(description="The parts that were sent, with null for each cut. Empty if unknown.")
     replaced: bool = Field(description="Whether an edit or another version has since taken its place.")
 
     @classmethod
@@ -89,10 +89,10 @@ def explain_reply(served: Serving, id: str) -> Why:
     return Why(
         **noted.model_dump(include=set(_Cost.model_fields)),
         route=noted.tool,
-        window=_sent(noted.conversation, seen, noted) if exact else _counted_window(before, noted),
+        window=_window(noted, seen) if exact else _counted_window(before, noted),
         exact=exact,
         facts=[FactView.of(known[each]) for each in noted.facts if each in known],
-        recalled=_sent(noted.recalled, seen, noted),
+        recalled=_recalled(noted, seen),
         calls=calls,
         quoted=[Quote.of(seen[each]) for each in noted.quotes if each in seen],
         forgotten=sum(map(len, gaps.values())),
@@ -100,8 +100,24 @@ def explain_reply(served: Serving, id: str) -> Why:
     )
 
 
-def _sent(ids: Sequence[str], seen: Mapping[str, Message], noted: _Recorded) -> list[Sent]:
-    return [Sent.cut_to(seen[each], noted.cuts.get(each)) for each in ids if each in seen]
+def _window(noted: _Recorded, seen: Mapping[str, Message]) -> list[Sent]:
+    return [Sent.cut_to(seen[each], _window_spans(noted, each, seen)) for each in noted.conversation if each in seen]
+
+
+def _recalled(noted: _Recorded, seen: Mapping[str, Message]) -> list[Sent]:
+    return [
+        Sent.showing(seen[each], "", shortened=True, parts=[], replaced=seen[each].aside)
+        if _window_spans(noted, each, seen)
+        else Sent.cut_to(seen[each], noted.cuts.get(each))
+        for each in noted.recalled
+        if each in seen
+    ]
+
+
+def _window_spans(noted: _Recorded, key: str, seen: Mapping[str, Message]) -> list[tuple[int, int]] | None:
+    """The record has one cut for a message that is in both lists. It is the window's if it leaves out the middle."""
+    spans = noted.cuts.get(key) if key in noted.conversation else None
+    return spans if spans and len(spans) == 2 and (spans[0][0], spans[1][1]) == (0, len(seen[key].text)) else None
 
 
 def _missing(ids: Sequence[str], found: Collection[str]) -> list[int]:

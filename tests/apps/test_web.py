@@ -171,6 +171,15 @@ def test_why_shows_the_text_from_before_an_edit_and_calls_an_old_record_inexact(
     assert why["window"] and not why["exact"]
 
 
+def test_why_gives_no_excerpt_for_one_that_was_not_sent(groq, api, memory):
+    diary = "Nothing happened that day. " * 400 + "The kayak is in the shed. " + "It rained again. " * 400
+    memory.add(USER, [{"text": text, "thread": "t"} for text in (diary, "Hello.")])
+    why = api.get("why", params={"id": turn(api, "Where is the kayak?")[-1]["id"]}).json()
+    system, *dialogue, _ = (message["content"] for message in groq.requests[0]["messages"])
+    assert texts(why["window"]) == dialogue and why["window"][0]["shortened"]
+    assert why["recalled"] and all(text in system for text in texts(why["recalled"]))
+
+
 def test_the_default_embedder_is_promised_for_english_only(sqlite_db):
     with Memory(sqlite_db) as memory, client_of(memory) as api:
         assert [code for code, reads in api.get("overview").json()["by_meaning"].items() if reads] == ["en"]

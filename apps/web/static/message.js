@@ -31,8 +31,8 @@ export function storedMessage(message, actions) {
       role === "assistant" && message.tool && tag(message.tool),
       message.cut_short && tag("cut short"),
       message.unanswered && [tag("not answered"), canAsk && action("Ask again", () => actions.askAgain(message), null, "asks")],
-      h("time", { class: "on-hover", datetime: !message.undated && message.at }, message.undated ? "undated" : moment(message.at)),
       action("Forget", () => actions.forget(message), null, "on-hover"),
+      h("time", { class: "on-hover", datetime: !message.undated && message.at }, message.undated ? "undated" : moment(message.at)),
       role === "user" && canAsk && iconButton("pencil", "Edit", onEdit, "on-hover asks")));
   return element;
 }

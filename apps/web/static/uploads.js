@@ -72,6 +72,7 @@ function changed() {
   sessionStorage.setItem("uploads", JSON.stringify(jobs));
   const several = jobs.filter((job) => !isOpen(job)).length > 2;
   fill(tray, jobs.map(row), several && h("button", { class: "text-button", onclick: dismissFinishedUploads }, "Dismiss all that are finished"));
+  tray.scrollTop = (tray.querySelector(".reading") ?? tray.lastElementChild)?.offsetTop ?? 0;
 }
 
 function row(job) {

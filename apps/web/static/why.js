@@ -40,10 +40,11 @@ function call({ tool, arguments: given, result, failed }) {
     result === null ? h("span", { class: "muted lost" }, "Its result has been forgotten, or never came.") : h("span", { class: "quote-text", dir: "auto" }, result));
 }
 
-function route({ route, model }) {
-  const steps = ["memory", model ? "model" : "rules", route !== "none" && route, "reply"].filter(Boolean);
+function route({ route, model, calls }) {
+  const tools = [...new Set([...calls.map(({ tool }) => tool), route])].filter((tool) => tool !== "none");
+  const steps = ["memory", model ? "model" : "rules", ...tools, "reply"];
   const told = route === "none"
-    ? model ? [h("code", null, model), " wrote it with no tool, and saw what is listed below."] : "It was answered by rule, with no model. Below is what the memory offered."
+    ? model ? [h("code", null, model), " wrote it, and saw what is listed below."] : "It was answered by rule, with no model. Below is what the memory offered."
     : model ? [h("code", null, model), ` saw what is listed below and chose the ${route} tool.`] : `A rule chose the ${route} tool, which sees nothing of the memory.`;
   return h("section", null,
     h("ol", { class: "route", "aria-label": "Route" }, steps.map((step) => h("li", null, step))),
