@@ -3,6 +3,7 @@
 import re
 from itertools import groupby
 
+import numpy as np
 from pydantic import BaseModel
 
 from threadkeep.language.detect import detect_language
@@ -27,8 +28,8 @@ def wanted_words(query: str) -> list[str]:
 
 def matching_words(text: str, wanted: list[str]) -> set[str]:
     """The text's forms of each wanted word. Where it has none: the compounds and typing slips that search takes."""
-    lexicon, language = Lexicon(), detect_language(text)
-    lexicon.add(0, set(words(text)))
+    lexicon, language, distinct = Lexicon(), detect_language(text), list(set(words(text)))
+    lexicon.add(distinct, range(1, len(distinct) + 1), np.zeros(len(distinct), np.intc))  # all in one row
     return {form for word in wanted for form in lexicon.inflections(word, language) or lexicon.forms(word, language)}
 
 

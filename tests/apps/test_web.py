@@ -173,7 +173,8 @@ def test_why_shows_the_text_from_before_an_edit_and_calls_an_old_record_inexact(
 
 def test_why_gives_no_excerpt_for_one_that_was_not_sent(groq, api, memory):
     diary = "Nothing happened that day. " * 400 + "The kayak is in the shed. " + "It rained again. " * 400
-    memory.add(USER, [{"text": text, "thread": "t"} for text in (diary, "Hello.")])
+    said = zip([diary, "I see.", "Hello.", "Hi."], ["user", "assistant"] * 2, strict=True)
+    memory.add(USER, [{"text": text, "role": role, "thread": "t"} for text, role in said])
     why = api.get("why", params={"id": turn(api, "Where is the kayak?")[-1]["id"]}).json()
     system, *dialogue, _ = (message["content"] for message in groq.requests[0]["messages"])
     assert texts(why["window"]) == dialogue and why["window"][0]["shortened"]
