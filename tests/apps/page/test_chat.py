@@ -191,7 +191,7 @@ def test_why_shows_each_excerpt_as_sent_each_call_and_what_was_forgotten(groq, p
     expect(excerpt).to_contain_text("The kayak is in the shed.")
     expect(excerpt.locator(".cut").first).to_be_visible()
     sent = excerpt.evaluate("(e) => [...e.childNodes].map((part) => part.data ?? '…').join('')")
-    assert sent in groq.requests[0]["messages"][0]["content"]
+    assert f'"{sent}"' in groq.requests[0]["messages"][0]["content"].replace(" … ", "…")
     expect(page.get_by_label("Window").locator(".card > *")).to_have_text(["A message that has since been forgotten."])
     expect(page.get_by_label("Tool calls")).to_contain_text('{"query":"paddles"}')
     expect(page.get_by_label("Tool calls")).to_contain_text(groq.requests[1]["messages"][-1]["content"])
