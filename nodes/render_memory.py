@@ -41,7 +41,7 @@ def _of_this_run(state: State) -> tuple[TurnState, str]:
     held, note, arrived = state["messages"], state.get("archived_window", {}), state.get("arrived") or []
     noted = note.get("checksums", {})
     at = window.question_at(held, arrived[-1]) if arrived else len(held)
-    if at == len(held) or any(m.type == "human" and m.id not in (*noted, *arrived) for m in held[at:]):
+    if at == len(held):
         at, arrived = window.question_at(held), []
     if at == len(held):
         raise InputError('There is no message of the user\'s to answer. Pass {"messages": [("user", "your text")]}.')
