@@ -11,7 +11,8 @@ class Why(TypedDict, total=False):
     facts: list[str]
     recalled: list[str]  # the IDs of the messages that were quoted to it
     conversation: list[str]  # and of those that it got as the dialogue before the question
-    cuts: dict[str, list[list[int]]]  # of a message that it saw in part: the start and end of each part
+    cuts: dict[str, list[list[int]]]  # of a message that was quoted in part: the start and end of each part
+    conversation_cuts: dict[str, list[list[int]]]
     shared: dict[str, list[str]]  # what was quoted from other users' memory, by user
     window: int  # format 1 only counted the dialogue
     model: str

@@ -4,7 +4,7 @@ from typing import Any
 
 from langchain_core.messages import ToolCall, ToolMessage
 
-from threadkeep.details import Details, Why
+from threadkeep.details import Details
 from threadkeep.memory.inputs import new_id
 from threadkeep.nodes.setup import Run
 from threadkeep.nodes.state import Outcome, ToolInput, Update, turn_state
@@ -25,10 +25,8 @@ def call_in(given: ToolInput) -> ToolCall:
     return ToolCall(name=turn["tool"], args=arguments, id=new_id(), type="tool_call")
 
 
-def outcome(call: ToolCall, output: str | None, wording: str, details: Details, why: Why | None = None) -> Outcome:
-    return Outcome(
-        call_id=call["id"], tool=call["name"], output=output, wording=wording, details=details, why=why or {}
-    )
+def outcome(call: ToolCall, output: str | None, wording: str, details: Details) -> Outcome:
+    return Outcome(call_id=call["id"], tool=call["name"], output=output, wording=wording, details=details)
 
 
 def reported(given: ToolInput, run: Run, came: Outcome, result: ToolMessage | str) -> Update:

@@ -1,7 +1,10 @@
 """The `recall` node."""
 
+from langchain_core.messages import ToolMessage
+
 from threadkeep.errors import InputError
-from threadkeep.memory.turn import records, searching
+from threadkeep.memory.turn import searching
+from threadkeep.memory.turn.converting import recall_artifact
 from threadkeep.nodes.calls import call_in, described, outcome, reported
 from threadkeep.nodes.setup import Run
 from threadkeep.nodes.state import ToolInput, Update
@@ -17,6 +20,5 @@ def recall(given: ToolInput, run: Run) -> Update:
         found = searching.search(turn.memory, turn.user, query, since, until, run.setup.prompt_tokens, turn.shared)
     except InputError as error:
         return reported(given, run, outcome(call, None, "", {"stock": True}), f"Error: {error}")
-    why = records.seen_in(found)
-    came = outcome(call, found.text, "", {"stock": True, "quotes": why["recalled"]}, why)
-    return reported(given, run, came, found.text)
+    result = ToolMessage(found.text, name="recall", tool_call_id=call["id"], artifact=recall_artifact(found))
+    return reported(given, run, outcome(call, found.text, "", {}), result)

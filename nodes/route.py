@@ -1,7 +1,6 @@
 """The `route` node: a plain request goes by rule, and all else by a call to the model. Tools' results return here."""
 
 import asyncio
-from functools import reduce
 
 from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.types import Overwrite
@@ -11,7 +10,6 @@ from threadkeep.errors import TooLarge
 from threadkeep.language.catalog import say
 from threadkeep.memory.inputs import new_id
 from threadkeep.memory.offline.answers import Reply
-from threadkeep.memory.turn import records
 from threadkeep.memory.turn.notes import TurnState, with_turn
 from threadkeep.models.chat.model import Answer, Request
 from threadkeep.nodes import rules
@@ -48,14 +46,13 @@ async def aroute(state: State, run: Run) -> Update:
 
 
 def _prepare(state: State, run: Run) -> TurnState:
-    """At the turn's beginning the rules have their say. Later, what the tools showed joins the record."""
+    """At the turn's beginning the rules have their say. Later, the tools' results may end it."""
     given, outcomes = turn_state(state), state.get("outcomes", [])
     if not steps_taken(given):
         return with_turn(given, rules.by_rule(given, run) or {})
-    why = reduce(records.joined, (outcome["why"] for outcome in outcomes), given["this_turn"]["why"])
     tools = [run.setup.tools.get(outcome["tool"]) if outcome["output"] is not None else None for outcome in outcomes]
     returns_directly = bool(tools) and all(tool and tool.return_direct for tool in tools)
-    return _committed(with_turn(given, {"why": why, "loops": not returns_directly}), run)
+    return _committed(with_turn(given, {"loops": not returns_directly}), run)
 
 
 def _is_for_the_model(given: TurnState) -> bool:

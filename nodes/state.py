@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict  # with typing's, Pydantic gives Studio no schema on Python 3.11
 
-from threadkeep.details import Details, Why
+from threadkeep.details import Details
 from threadkeep.memory.turn.notes import TurnNote, TurnState, WindowNote
 
 Update = dict[str, Any]
@@ -24,7 +24,6 @@ class Outcome(TypedDict):
     output: str | None  # None if it failed
     wording: str  # for the user, if it ends the turn
     details: Details
-    why: Why  # what it showed the model
 
 
 class Messages(TypedDict):

@@ -30,6 +30,7 @@ class _Recorded(_Cost):
     facts: list[str] = []
     recalled: list[str] = []
     cuts: dict[str, list[tuple[int, int]]] = {}
+    conversation_cuts: dict[str, list[tuple[int, int]]] = {}
     quotes: list[str] = []
     answers: str | None = None
     tool: str = "none"
@@ -38,7 +39,7 @@ class _Recorded(_Cost):
 class Sent(Quote):
     """A message with its `text` as it was sent."""
 
-    parts: list[str | None] = Field(description="The parts that were sent, with null for each cut. Empty if unknown.")
+    parts: list[str | None] = Field(description="The parts that were sent, with null for each cut.")
     replaced: bool = Field(description="Whether an edit or another version has since taken its place.")
 
     @classmethod
@@ -89,10 +90,10 @@ def explain_reply(served: Serving, id: str) -> Why:
     return Why(
         **noted.model_dump(include=set(_Cost.model_fields)),
         route=noted.tool,
-        window=_window(noted, seen) if exact else _counted_window(before, noted),
+        window=_as_sent(noted.conversation, noted.conversation_cuts, seen) if exact else _counted_window(before, noted),
         exact=exact,
         facts=[FactView.of(known[each]) for each in noted.facts if each in known],
-        recalled=_recalled(noted, seen),
+        recalled=_as_sent(noted.recalled, noted.cuts, seen),
         calls=calls,
         quoted=[Quote.of(seen[each]) for each in noted.quotes if each in seen],
         forgotten=sum(map(len, gaps.values())),
@@ -100,24 +101,8 @@ def explain_reply(served: Serving, id: str) -> Why:
     )
 
 
-def _window(noted: _Recorded, seen: Mapping[str, Message]) -> list[Sent]:
-    return [Sent.cut_to(seen[each], _window_spans(noted, each, seen)) for each in noted.conversation if each in seen]
-
-
-def _recalled(noted: _Recorded, seen: Mapping[str, Message]) -> list[Sent]:
-    return [
-        Sent.showing(seen[each], "", shortened=True, parts=[], replaced=seen[each].aside)
-        if _window_spans(noted, each, seen)
-        else Sent.cut_to(seen[each], noted.cuts.get(each))
-        for each in noted.recalled
-        if each in seen
-    ]
-
-
-def _window_spans(noted: _Recorded, key: str, seen: Mapping[str, Message]) -> list[tuple[int, int]] | None:
-    """The record has one cut for a message that is in both lists. It is the window's if it leaves out the middle."""
-    spans = noted.cuts.get(key) if key in noted.conversation else None
-    return spans if spans and len(spans) == 2 and (spans[0][0], spans[1][1]) == (0, len(seen[key].text)) else None
+def _as_sent(ids: Sequence[str], cuts: Mapping[str, list[tuple[int, int]]], seen: Mapping[str, Message]) -> list[Sent]:
+    return [Sent.cut_to(seen[each], cuts.get(each)) for each in ids if each in seen]
 
 
 def _missing(ids: Sequence[str], found: Collection[str]) -> list[int]:

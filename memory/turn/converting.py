@@ -71,8 +71,8 @@ def _details_of(message: BaseMessage) -> Details:
         details["pinned"] = True
     elif isinstance(message, ToolMessage):
         details |= {"call_id": message.tool_call_id, "tool": message.name or ""}
-        if isinstance(message.artifact, dict) and _RECALLED in message.artifact:
-            details |= {"stock": True, "quotes": list(message.artifact[_RECALLED])}
+        if (quotes := recalled_in(message)) is not None:
+            details |= {"stock": True, "quotes": quotes}
         if message.status == "error":
             details["failed"] = True
     elif calls := calls_in(message):
@@ -85,6 +85,11 @@ def _details_of(message: BaseMessage) -> Details:
 def recall_artifact(found: Context) -> dict[str, Any]:
     """Marks a tool's result as recalled text, which is no news and goes with its sources, in whichever graph."""
     return {_RECALLED: [source.id for source in found.sources if source.owner is None]}
+
+
+def recalled_in(message: BaseMessage) -> list[str] | None:
+    artifact = message.artifact if isinstance(message, ToolMessage) else None
+    return list(artifact[_RECALLED]) if isinstance(artifact, dict) and _RECALLED in artifact else None
 
 
 def as_message(record: Message) -> AnyMessage | None:

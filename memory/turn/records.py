@@ -13,7 +13,7 @@ from threadkeep.memory.archive import Archive
 from threadkeep.memory.inputs import new_id, now
 from threadkeep.memory.turn import editing, window
 from threadkeep.memory.turn.comparing import Comparison
-from threadkeep.memory.turn.converting import as_record, calls_in, role_of
+from threadkeep.memory.turn.converting import as_record, calls_in, recalled_in, role_of
 from threadkeep.memory.turn.notes import TurnNote, TurnState
 from threadkeep.records import Context, Message
 from threadkeep.storage import forgotten, messages, threads, users
@@ -25,25 +25,28 @@ _OUR_TOOLS = "calculator", "echo", "recall"
 
 
 def seen_in(context: Context) -> Why:
-    own = [found for found in context.sources if found.owner is None]
-    cut = {found.id: [list(span) for span in found.spans] for found in context.sources if not found.is_whole}
+    spans: dict[str, set[tuple[int, int]]] = {}  # a message may be quoted twice, as an instruction and as a hit
     shared: dict[str, list[str]] = {}
     for found in context.sources:
         if found.owner:
             shared.setdefault(found.owner, []).append(found.id)
-    return Why(facts=[fact.id for fact in context.facts], recalled=[found.id for found in own], cuts=cut, shared=shared)
+        else:
+            spans.setdefault(found.id, set()).update(found.spans)
+    whole = {found.id for found in context.sources if found.is_whole}
+    cuts = {key: [list(span) for span in sorted(parts)] for key, parts in spans.items() if key not in whole}
+    return Why(facts=[fact.id for fact in context.facts], recalled=list(spans), cuts=cuts, shared=shared)
 
 
-def joined(first: Why, second: Why) -> Why:
-    """All that either saw. Of a message that both saw in part, the first's parts are named."""
-    owners = first.get("shared", {}) | second.get("shared", {})
+def joined(earlier: Why, later: Why) -> Why:
+    """All that two calls of one turn saw. Of a message that both saw in part, the later's parts are named."""
     return {
-        **first,
-        "facts": _union(first.get("facts", ()), second.get("facts", ())),
-        "recalled": _union(first.get("recalled", ()), second.get("recalled", ())),
-        "conversation": _union(first.get("conversation", ()), second.get("conversation", ())),
-        "cuts": second.get("cuts", {}) | first.get("cuts", {}),
-        "shared": {name: _union(*(why.get("shared", {}).get(name, ()) for why in (first, second))) for name in owners},
+        **earlier,
+        **later,
+        "facts": _union(earlier.get("facts", ()), later.get("facts", ())),
+        "recalled": _union(earlier.get("recalled", ()), later.get("recalled", ())),
+        "conversation": _union(earlier.get("conversation", ()), later.get("conversation", ())),
+        "cuts": earlier.get("cuts", {}) | later.get("cuts", {}),
+        "conversation_cuts": earlier.get("conversation_cuts", {}) | later.get("conversation_cuts", {}),
     }
 
 
@@ -59,6 +62,7 @@ def saw_forgotten(archive: Archive, user: User | None, state: TurnState) -> bool
     if user is None or not user.last_seq:
         return True
     ids = {*note.get("checksums", ()), *why.get("recalled", ()), *why.get("conversation", ())}
+    ids.update(key for message in state.get("messages", ()) for key in recalled_in(message) or ())
     facts = {fact.id for fact in archive.knowledge(user).ever}
     return len(archive.by_id(user, ids)) < len(ids) or not facts.issuperset(why.get("facts", ()))
 

@@ -82,7 +82,7 @@ class Turn:
         in_view = {*shown, *(str(message.id) for message in held[window.question_at(held, turn["question"]) :])}
         need = Need(text, room, self.thread, in_view - dialogue.cuts.keys(), earlier, self.shared)
         context = gather(self._archive, self.memory._recaller, user, need) if user and text.strip() else Context()
-        why = records.joined({"conversation": shown, "cuts": dialogue.cuts}, records.seen_in(context))
+        why = records.seen_in(context) | {"conversation": shown, "conversation_cuts": dialogue.cuts}
         return with_turn(state, {"recalled": context.text, "conversation": dialogue.messages, "why": why})
 
     def commit(self, state: TurnState) -> tuple[TurnState, bool]:
@@ -119,9 +119,7 @@ class Turn:
         """Store a tool's result at once: the tool has acted, whatever becomes of the turn."""
         question = state["this_turn"]["question"]
         with self._locked() as (session, user):
-            quoted = {question, *details.get("quotes", ())}
-            is_gone = len(messages.by_id(session, user.id, quoted)) < len(quoted)
-            if not (is_gone or records.saw_forgotten(self._archive, user, state)):
+            if not records.saw_forgotten(self._archive, user, {**state, "messages": [result]}):
                 stored = as_record(result, self.thread, now(), details | {"answers": question})
                 self._archive.append(session, self.user, [stored])
 

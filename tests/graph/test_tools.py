@@ -234,7 +234,7 @@ def test_recall_searches_by_dates_and_its_result_is_no_news(memory, model):
     assert "must be a date" in model.dialogue[-3]
     assert ("laksa" in model.dialogue[-1], "risotto" in model.dialogue[-1]) == (True, False)
     assert (state["tool"], state["messages"][-1].text, model.offered[-1]) == ("none", "That one.", [])
-    assert "laksa" in memory.history("wp")[-1].details["why"]["recalled"]
+    assert memory.history("wp")[-2].details["quotes"] == ["laksa"]
     assert [hit.id for hit in memory.search("wp", '"laksa"')] == ["laksa"]
 
 

@@ -56,7 +56,7 @@ def test_the_last_exchange_is_whole_and_older_ones_are_cut_to_the_budget(memory,
     assert estimate_tokens(model.shown) <= 4_000
     assert model.dialogue[0] == "How do I bake bread?"
     why, long = memory.history("wp")[-1].details["why"], memory.history("wp")[1]
-    assert " … ".join(long.text[start:end] for start, end in why["cuts"][long.id]) == model.dialogue[1]
+    assert " … ".join(long.text[start:end] for start, end in why["conversation_cuts"][long.id]) == model.dialogue[1]
 
 
 def test_a_model_that_cannot_take_the_last_exchange_gets_it_cut(memory, groq):

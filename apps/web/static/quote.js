@@ -20,7 +20,6 @@ export function quote(message, { linked = !message.replaced, withThread = true }
 }
 
 function words({ segments, parts, text, shortened }) {
-  if (parts?.length === 0) return h("span", { class: "muted lost" }, "A part of this long message, which is also in the window. The record does not say which part.");
   if (parts) return parts.map((part) => part ?? h("span", { class: "tag cut", title: "This part was not sent" }, "cut"));
   if (segments?.length) return segments.map(({ text, match }) => (match ? h("mark", null, text) : text));
   return [text, shortened && "…"];
