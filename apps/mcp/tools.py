@@ -48,7 +48,9 @@ class Tools:
         return self._remembered(stored)
 
     def update(
-        self, id: Annotated[str, Field(description="A note's ID, from list or recall.")], text: str
+        self,
+        id: Annotated[str, Field(description="A note's ID, from list or recall.")],
+        text: Annotated[str, Field(description="The whole note, as it should now read.")],
     ) -> Remembered:
         """Replace the text of a note that is outdated or wrong. It keeps its ID, its project and its date."""
         with _told_to_the_model():
@@ -61,7 +63,7 @@ class Tools:
     def list_notes(
         self,
         project: Project = None,
-        limit: Annotated[int, Field(ge=1, le=_MOST_HITS)] = 20,
+        limit: Annotated[int, Field(ge=1, le=_MOST_HITS, description="The most notes to return.")] = 20,
         offset: Annotated[int, Field(ge=0, description="How many of the newest to skip.")] = 0,
     ) -> Listed:
         """List the notes that remember has stored, the newest first: those of the project, or with none, all."""

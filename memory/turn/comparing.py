@@ -59,7 +59,8 @@ def compare(
     taken = {key for key, record in stored.items() if record.thread != thread and key not in noted}
     if taken:
         held = [m.model_copy(update={"id": own_id(str(m.id), thread)}) if m.id in taken else m for m in held]
-        held = list({message.id: message for message in reversed(held)}.values())[::-1]  # the later of two stays
+        last = {message.id: message for message in held}
+        held = [message for message in held if last[message.id] is message]  # the later of two stays
         question = own_id(question, thread) if question in taken else question
         stored |= messages.by_id(session, user.id, (own_id(key, thread) for key in taken))
     gone = [key for key in noted if key not in stored]

@@ -144,7 +144,7 @@ def test_another_users_memory_is_out_of_reach(call, memory):
     memory.add("bob", [{"id": "b1", "text": "I live in Oslo."}])
     assert "no argument 'user'" in call("recall", query="Oslo", user="bob")
     assert call("recall", query="Oslo")["hits"] == []
-    assert call("facts", user="bob")["facts"] == []
+    assert call("facts")["facts"] == []
     assert call("forget", ids=["b1"], user="bob")["erased"] is False
     assert len(memory.history("bob")) == 1
 
