@@ -92,9 +92,12 @@ def is_fork(config: RunnableConfig) -> bool:
 
 
 def setting(name: str, config: RunnableConfig, context: Any) -> Any:
-    from_context = context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
-    given = (from_context, config.get("configurable", {}).get(name))
-    return next((value for value in given if value is not None and value != ""), None)
+    value = None
+    if context is not None:
+        value = context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
+    if value is None or value == "":
+        value = config.get("configurable", {}).get(name)
+    return None if value == "" else value
 
 
 def names_in(config: RunnableConfig, context: Any) -> tuple[str, str | None]:

@@ -25,7 +25,7 @@ _TOKENS_A_MESSAGE = 4
 _TOKENS_A_PICTURE = 300
 _LEAST_TOKENS = 60  # a message cut shorter says nothing
 _CUT = " … "
-INSTRUCTION_TOKENS = estimate_tokens(f"{PERSONA} {_RULES} {_LAST_STEP}") + 30
+INSTRUCTION_TOKENS = estimate_tokens(f"{PERSONA} {_RULES}") + 15  # and the date
 
 
 @dataclass

@@ -145,7 +145,7 @@ def test_another_users_memory_is_out_of_reach(call, memory):
     assert "no argument 'user'" in call("recall", query="Oslo", user="bob")
     assert call("recall", query="Oslo")["hits"] == []
     assert call("facts")["facts"] == []
-    assert call("forget", ids=["b1"], user="bob")["erased"] is False
+    assert call("forget", ids=["b1"])["erased"] is False
     assert len(memory.history("bob")) == 1
 
 
