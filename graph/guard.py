@@ -73,7 +73,8 @@ class Guard:
                 options = options | {"durability": "exit"}  # one checkpoint a turn, written before the run returns
         said = [message for message in typed if not isinstance(message, RemoveMessage)]
         input = input if resumes else {"messages": typed, "arrived": [message.id for message in said]}
-        return Entry(self, turn, said, began, None if is_stale else erasures, input, self._config(turn), options)
+        config = self._config(turn, replays=input is None)
+        return Entry(self, turn, said, began, None if is_stale else erasures, input, config, options)
 
     def enter_to_edit(self) -> "Edit":
         turn = self._admit(stands_for_owner=True)
@@ -117,10 +118,12 @@ class Guard:
             return owners.owner(self.setup.memory, self.thread) or saved
         return owners.admit(self.setup.memory, self.thread, self.user, claim=False, saved_for=saved)
 
-    def _config(self, turn: Turn) -> RunnableConfig:
+    def _config(self, turn: Turn, replays: bool = False) -> RunnableConfig:
         place = self.place | {ADMITTED_USER: turn.user}
-        if (named := place.get("checkpoint_id")) and not self._is_nested and not self.checkpoints.have(named):
-            del place["checkpoint_id"]  # pruned or forgotten: from nothing, a fork would set the whole thread aside
+        if (named := place.get("checkpoint_id")) and not self._is_nested:
+            place["checkpoint_id"] = self.checkpoints.to_go_on_from(turn.user, named, replays)
+            if place["checkpoint_id"] is None:
+                del place["checkpoint_id"]  # pruned or forgotten: from nothing, a fork would set the whole thread aside
         return {**self.given, "configurable": place}
 
 

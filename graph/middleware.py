@@ -110,7 +110,7 @@ class ThreadkeepMiddleware(AgentMiddleware[_State, Any]):
         if run.turn.saw_forgotten(state):
             return run, None, request
         shown = run.turn.context({**state, "messages": list(request.messages)}, run.setup.prompt_tokens)
-        ours, *dialogue = prompt.messages_for(shown, persona="")
+        ours, *dialogue = prompt.messages_for(shown, persona="", takes_commands=False)
         why = records.joined(state["this_turn"].get("why", {}), shown["this_turn"]["why"])
         messages = cast(list[AnyMessage], alternating(dialogue, takes_tools=True))
         request = request.override(system_message=_extended(request.system_message, ours), messages=messages)

@@ -67,4 +67,5 @@ class UserTool:
 
 def _as_result(error: Exception) -> str:
     """A tool that fails has a result too. ToolNode lets an interrupt pass."""
-    return _ERROR + (str(error) or type(error).__name__)
+    says_little = isinstance(error, KeyError) or not str(error)
+    return _ERROR + (repr(error).removesuffix("()") if says_little else str(error))

@@ -32,6 +32,7 @@ class SummaryRequest:
 class ForgetRequest:
     about: str | None  # None: what was said last
     everything: bool = False
+    thread: bool = False
 
 
 def find_echo(text: str) -> EchoRequest | None:
@@ -80,12 +81,16 @@ def find_forget_request(text: str) -> ForgetRequest | None:
     if len(text) > _HEAD_CHARS:
         return None
     text = tidy(text).rstrip(_END_MARKS)
-    for _, found in _requests(text, "forget"):
+    for language, found in _requests(text, "forget"):
         if found.meaning == "no":
             return None
         if found.meaning == "everything":
             return ForgetRequest(None, everything=True)
-        return ForgetRequest(found.part("about", text).strip(_END_MARKS + _QUOTES) or None)
+        about = found.part("about", text).strip(_END_MARKS + _QUOTES)
+        target = phrases(language, "requests", "summary_target").whole(plain(about))
+        return (
+            ForgetRequest(None, thread=True) if target and target.meaning == "thread" else ForgetRequest(about or None)
+        )
     return None
 
 

@@ -25,7 +25,12 @@ def instructions_in(text: str, language: str | None = None) -> list[Place]:
 
 
 def withdrawals_in(text: str, language: str | None = None) -> list[Place]:
-    return list(_sentences_opening(text, "withdrawal", language))
+    return sorted({*_sentences_opening(text, "withdrawal", language), *returns_in(text, language)})
+
+
+def returns_in(text: str, language: str | None = None) -> list[Place]:
+    """Where the text asks to go back to an earlier way: "English again, please"."""
+    return list(_sentences_opening(text, "goes_back", language))
 
 
 def names_a_rule(withdrawal: str) -> bool:

@@ -8,6 +8,7 @@ from threadkeep.language.requests.wishes import (
     instructions_in,
     is_conditional,
     names_a_rule,
+    returns_in,
     subject_of,
     withdrawals_in,
 )
@@ -22,6 +23,7 @@ class Wish:
     wording: frozenset[str]
     gives: bool
     takes_back: bool  # "stop using emoji" does both
+    goes_back: bool
 
 
 @dataclass(frozen=True)
@@ -35,13 +37,15 @@ def standing(said: Sequence[Message], own_names: Collection[str]) -> Standing:
     held: list[tuple[Message, Wish]] = []
     withdrawn = set()
     for message in sorted(said, key=lambda message: (message.at, message.seq)):
-        if message.role != "user" or (message.speaker and message.speaker.casefold() not in own_names):
+        is_own = message.role == "user" and not message.details.get("by_model")  # a page can talk a model into a note
+        if not is_own or (message.speaker and message.speaker.casefold() not in own_names):
             continue
         for wish in _wishes(message.text):
             ended = _taken_back(wish, held, message) if wish.takes_back else []
             withdrawn |= {earlier.id for earlier, _ in ended}
             held = [pair for pair in held if pair not in ended and pair[1].wording != wish.wording]
-            held += [(message, wish)] * wish.gives
+            # Which instruction "English again" ends, words cannot tell. A model can, if it sees both.
+            held += [(message, wish)] * (wish.gives or (wish.goes_back and bool(held) and not ended))
     of_message: dict[str, tuple[Message, list[tuple[int, int]]]] = {}
     for message, wish in held:
         of_message.setdefault(message.id, (message, []))[1].append(wish.place)
@@ -79,9 +83,16 @@ def _taken_back(wish: Wish, held: list[tuple[Message, Wish]], message: Message) 
 
 @lru_cache(maxsize=1_024)
 def _wishes(text: str) -> tuple[Wish, ...]:
-    given, taken = instructions_in(text), withdrawals_in(text)
+    given, taken, back = instructions_in(text), withdrawals_in(text), returns_in(text)
     return tuple(
-        Wish(place, frozenset(subject_of(sentence)), frozenset(words(sentence)), place in given, place in taken)
+        Wish(
+            place,
+            frozenset(subject_of(sentence)),
+            frozenset(words(sentence)),
+            place in given,
+            place in taken,
+            place in back,
+        )
         for place in sorted({*given, *taken})
         for sentence in [text[place[0] : place[1]]]
     )

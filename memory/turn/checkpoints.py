@@ -41,8 +41,16 @@ class Checkpoints:
     def exist(self) -> bool:
         return isinstance(self.saver, BaseCheckpointSaver)
 
-    def have(self, checkpoint_id: str) -> bool:
-        return self._saved(checkpoint_id=checkpoint_id) is not None
+    def to_go_on_from(self, name: str, checkpoint_id: str, replays: bool) -> str | None:
+        """None if it is gone. A replay of a reply that is stored already starts a step earlier, to get a new one."""
+        if (saved := self._saved(checkpoint_id=checkpoint_id)) is None:
+            return None
+        archive, answer = self.memory._archive, _state(saved).get("this_turn", {}).get("answer")
+        if replays and answer and saved.parent_config and all(m.id != answer.id for m in _state(saved)["messages"]):
+            user, parent = archive.user(name), saved.parent_config["configurable"]["checkpoint_id"]
+            if user and archive.by_id(user, [str(answer.id)]) and self._saved(checkpoint_id=parent):
+                return str(parent)
+        return checkpoint_id
 
     def user(self) -> str | None:
         saved = self._saved()

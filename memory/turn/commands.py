@@ -167,6 +167,8 @@ def propose_forgetting(asking: Asking, request: ForgetRequest) -> Reply:
     if request.everything:  # too much to hang on one "yes"
         return asking.answer("how_to_forget_everything")
     user = asking.memory._archive.user(asking.user)
+    if request.thread:
+        return _propose_forgetting_thread(asking, user)
     meant, facts = ([], []) if user is None else _meant(asking, user, request)
     ids = [message.id for message in meant]
     if not (planned := asking.memory.forget(asking.user, ids=ids, facts=facts, dry_run=True)).facts and not meant:
@@ -186,6 +188,13 @@ def propose_forgetting(asking: Asking, request: ForgetRequest) -> Reply:
     quotes = [*(message.id for message in listed), *(source for fact in planned.restored for source in fact.sources)]
     details = Details(forgets=[*(message.id for message in listed), *facts, asking.question], quotes=quotes)
     return Reply("\n\n".join(lines), details, to_command=True)
+
+
+def _propose_forgetting_thread(asking: Asking, user: User | None) -> Reply:
+    said = asking.memory._archive.history(user, asking.turn.thread) if user else []
+    if not (ids := [message.id for message in said if message.id != asking.question]):
+        return asking.answer("nothing_to_forget")
+    return asking.answer("confirm_forget_thread", Details(forgets=[*ids, asking.question]), count=len(ids))
 
 
 def _worded(fact: Fact, language: str) -> str:

@@ -15,6 +15,7 @@ from threadkeep.storage.database import Session
 _MOST_SYSTEM_MESSAGES = 8
 _NO_RESULT = "No result was recorded for this call."
 _NUMBER = re.compile(r"\d+")
+_DATE_OR_TIME = re.compile(r"\d:\d\d|\d[-/.]\d\d?[-/.]\d|\d,? (19|20)\d\d\b|\d[年月日]")
 
 
 def question_at(held: Sequence[BaseMessage], question: str | None = None) -> int:
@@ -38,10 +39,14 @@ def trimmed(held: Sequence[AnyMessage], size: int) -> list[AnyMessage]:
 
 
 def pinned(held: Iterable[AnyMessage]) -> list[AnyMessage]:
-    """The system messages that hold. One that differs from an earlier only in numbers, such as a date, replaces it."""
-    latest = {_NUMBER.sub("0", message.text): message for message in held if message.type == "system"}
+    """The system messages that hold. One with a date or a time replaces an earlier that differs only in numbers."""
+    latest = {_undated(message.text): message for message in held if message.type == "system"}
     kept = list(latest.values())
     return [*kept[:1], *kept[1:][1 - _MOST_SYSTEM_MESSAGES :]]
+
+
+def _undated(text: str) -> str:
+    return _NUMBER.sub("0", text) if _DATE_OR_TIME.search(text) else text
 
 
 def read(session: Session, thread_id: int, size: int, before: Message | None = None) -> list[Message]:

@@ -6,7 +6,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 _OPENING = "(The conversation begins.)"
-_NO_REPLY = "(No reply was given.)"
+_NO_REPLY = "(The turn ended with that result.)"
 
 
 def alternating(messages: Sequence[BaseMessage], takes_tools: bool) -> list[BaseMessage]:

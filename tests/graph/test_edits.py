@@ -232,3 +232,29 @@ def test_a_date_in_the_future_orders_nothing_and_old_messages_take_their_place(g
     memory.add("wp", [{"text": "Long ago", "thread": "t1", "at": "2020-01-01"}, {"text": "Just now", "thread": "t1"}])
     assert window(graph) == history(memory) == ["Long ago", "Typo", "Today", "Very well.", "Just now"]
     assert {message.at.year for message in memory.history("wp")[2:]} == {datetime.now().year}
+
+
+def test_a_replay_from_just_before_the_reply_gets_a_new_one(graph, model, memory):
+    model.will("Bad.")
+    graph.invoke({"messages": [("user", "Hello")]}, config(), durability="sync")
+    before = next(state for state in graph.get_state_history(config()) if state.next == ("reply",))
+    model.will("Good.")
+    assert texts(graph.invoke(None, before.config)["messages"]) == history(memory) == ["Hello", "Good."]
+
+
+@pytest.mark.parametrize(
+    ("request_", "yes"),
+    [
+        ("forget this conversation", "yes"),
+        ("Vergiss dieses Gespräch", "ja"),
+        ("Esqueça esta conversa", "sim"),
+        ("忘掉这段对话", "是"),
+    ],
+)
+def test_a_conversation_is_forgotten_from_within_it(graph, memory, request_, yes):
+    say(graph, "I live in Leeds.", thread="other")
+    say(graph, PEANUTS)
+    assert "2" in say(graph, request_)
+    say(graph, yes)
+    assert PEANUTS not in history(memory) + window(graph)
+    assert "I live in Leeds." in history(memory)

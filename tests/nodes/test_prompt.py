@@ -151,3 +151,9 @@ def test_a_refusal_or_an_overflow_is_no_complete_reply(memory, groq):
         assert memory.history("wp")[-1].details["cut_short"]
     groq.say("", finish="length")
     assert "THREADKEEP_REPLY_TOKENS" in say(graph, "Think hard.")
+
+
+def test_system_messages_that_differ_in_a_number_both_hold(memory, model):
+    owns = [("system", f"The customer owns order {number}.") for number in (1001, 1002)]
+    build_graph(memory, model=model).invoke({"messages": [*owns, ("user", "Hi")]}, config())
+    assert all(text in model.shown for _, text in owns)

@@ -150,3 +150,24 @@ def test_the_text_fits_its_budget_and_quotes_just_its_sources(memory, tokens, qu
     assert estimate_tokens(context.text) <= tokens
     lines = [line for line in context.text.splitlines() if line.startswith("- 2026")]
     assert all(line.endswith(quoted(source.shown)) for line, source in zip(lines, context.sources, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("given", "back"),
+    [
+        ("Always reply in French.", "English again please"),
+        ("Always answer in bullet points.", "ok you can go back to normal paragraphs"),
+        ("Antworte immer auf Englisch.", "Du kannst wieder auf Deutsch antworten."),
+        ("Responda sempre em inglês.", "Pode voltar a responder em português."),
+        ("以后都用英文回答。", "改回中文吧。"),
+    ],
+)
+def test_an_instruction_never_stands_without_a_later_request_to_go_back(memory, given, back):
+    memory.add("ana", [{"text": given}, {"text": back}])
+    shown = memory.context("ana", "hello").text
+    assert given not in shown or back in shown
+
+
+def test_an_instruction_ends_when_its_subject_is_allowed_again(memory):
+    memory.add("ana", [{"text": "Never use emojis."}, {"text": "You can use emojis again."}])
+    assert memory.context("ana", "hello").text == ""
