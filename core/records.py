@@ -84,6 +84,9 @@ class Statement:
     relation: str
     value: str
     holds: bool = True  # False ends the fact: "I no longer work at Acme"
+    sure: bool = True  # a guess makes no fact and ends none; its message is shown beside the fact that it may change
+    kin: str = ""  # what the subject is to the user, if the message says: "my colleague Mara"
+    replaces: str = ""  # what it corrects: a value, or one of the marks in language/facts/relations.py
 
 
 @dataclass(frozen=True)

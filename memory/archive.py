@@ -1,12 +1,13 @@
 """The archive: every message as it was written, with the statements found in it."""
 
-import threading
-from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from threadkeep.memory.deriving import derive, statements_in
-from threadkeep.memory.facts.knowledge import Knowledge, entities_in, work_out
+from threadkeep.memory.deriving import derive, may_state, statements_in
+from threadkeep.memory.facts import old_corrections
+from threadkeep.memory.facts.cache import StatementCache
+from threadkeep.memory.facts.knowledge import Knowledge
+from threadkeep.memory.facts.names import Names
 from threadkeep.records import THREAD_END, USER, Message, Statement
 from threadkeep.storage import branches, changes, messages, statements, threads, users
 from threadkeep.storage.database import Database, Session
@@ -14,14 +15,13 @@ from threadkeep.storage.moments import moment_of
 from threadkeep.storage.users import User
 
 SAID = "user", "assistant", "system", "tool"
-_CACHED_USERS = 1_000
 
 
 class Archive:
     def __init__(self, database: Database) -> None:
         self.database = database
-        self._knowledge: OrderedDict[int, tuple[int, Knowledge]] = OrderedDict()
-        self._caching = threading.Lock()
+        self._statements = StatementCache(database)
+        self._restate_outdated()
 
     def user(self, name: str) -> User | None:
         with self.database.read() as session:
@@ -43,29 +43,53 @@ class Archive:
         """The caller knows that the IDs are new."""
         user = users.lock_or_create(self.database, session, name)
         grown = {thread: threads.touch(session, user.id, thread).id for thread in dict.fromkeys(m.thread for m in new)}
-        placed = list(_placed(session, user, new, grown))
-        stated = self.statements_by_rule(user, placed, self.knowledge(user))
+        placed = [self._naming_statements(user, message) for message in _placed(session, user, new, grown)]
+        earlier = self._statements.of(user).names
+        stated = _statements_by_rule(placed, Names(_own(user, earlier), earlier))
         messages.insert(session, user.id, ((m.seq, grown[m.thread], m, derive(m)) for m in placed))
         users.update(session, user.id, last_seq=user.last_seq + len(new))
-        self.state(session, user, [(seq, statement, statements.BY_RULE) for seq, statement in stated])
+        self.state(session, user, stated)
         return placed
+
+    def _naming_statements(self, user: User, message: Message) -> Message:
+        """A correction names every statement of its fact, so it holds while any of them is left."""
+        is_new_correction = message.role == "setting" and "ends" in message.details
+        known = self.knowledge(user) if is_new_correction else Knowledge()
+        if wrong := [fact for fact in known.now if fact.id == message.details["ends"]]:
+            ends = " ".join(known.ids_of_same_fact(known.last_said(wrong[0])))
+            return replace(message, details=message.details | {"ends": ends})
+        return message
 
     def state(self, session: Session, user: User, stated: Sequence[tuple[int, Statement, str]]) -> None:
         if stated:
             statements.insert(session, user.id, stated)
-            users.note_new_facts(session, user.id)
+        if any(origin != statements.BY_RULE or old_corrections.is_old(said) for _, said, origin in stated):
+            old_corrections.rewrite(session, user.id)
 
-    def statements_by_rule(self, user: User, given: Iterable[Message], known: Knowledge) -> list[tuple[int, Statement]]:
-        names, entities = own_names(user, known), set(known.entities)
-        found = []
-        for message in given:
-            for statement in statements_in(message, names, entities):
-                found.append((message.seq, statement))
-                entities.update(entities_in(statement.subject, statement.relation, statement.value))
-        return found
+    def restate(self, session: Session, user: User) -> None:
+        """Have the rules read every message anew. What a model extracted is kept. The caller has locked `user`."""
+        statements.delete_by_origin(session, user.id, statements.BY_RULE)
+        names = Names(_own(user, Names()))
+        for sourced in statements.in_order(session, user.id):
+            names.add(sourced.statement)
+        for page in messages.pages(self.database, user.id):
+            statements.insert(session, user.id, _statements_by_rule(page, names))
+        old_corrections.rewrite(session, user.id)
+
+    def _restate_outdated(self) -> None:
+        """Finishes the migration from format 1, whose rules took facts that are false."""
+        with self.database.read() as session:
+            outdated = statements.outdated_users(session)
+        for name in outdated:
+            with self.database.write() as session:
+                user = users.lock(self.database, session, name)
+                if user and user.facts_revision == statements.OUTDATED:
+                    self.restate(session, user)
 
     def remove(self, session: Session, user: User, gone: Sequence[Message]) -> None:
         """Delete messages with their vectors and statements. The caller has locked `user`."""
+        if gone:
+            statements.set_fact_ids(session, self.knowledge(user).heirs_of_ids(message.id for message in gone))
         messages.delete(session, user.id, [message.seq for message in gone])
         names = {message.thread for message in gone}
         for name in names:
@@ -75,18 +99,14 @@ class Archive:
         changes.note(session, user.id, [message.seq for message in gone])
 
     def knowledge(self, user: User | None) -> Knowledge:
-        if user is None or not user.facts_revision:
-            return Knowledge()
-        revision, known = self._knowledge.get(user.id, (None, Knowledge()))
-        if revision != user.facts_revision:
-            with self.database.read() as session:
-                known = Knowledge(work_out(statements.in_order(session, user.id)))
-        with self._caching:
-            self._knowledge[user.id] = user.facts_revision, known
-            self._knowledge.move_to_end(user.id)
-            if len(self._knowledge) > _CACHED_USERS:
-                self._knowledge.popitem(last=False)
-        return known
+        return self._statements.of(user).knowledge
+
+    def own_names(self, user: User) -> frozenset[str]:
+        """The speakers who are the user."""
+        return _own(user, self._statements.of(user).names)
+
+    def people_in(self, user: User | None, text: str) -> list[str]:
+        return self._statements.of(user).names.people_in(text)
 
     def history(self, user: User, thread: str | None, last: int | None = None) -> list[Message]:
         with self.database.read() as session:
@@ -124,7 +144,14 @@ def _placed(session: Session, user: User, new: Sequence[Message], thread_ids: Ma
         yield replace(message, seq=seq, position=position, parent=message.parent if message.aside else None)
 
 
-def own_names(user: User, known: Knowledge) -> set[str]:
-    """The speakers who are the user."""
-    names = (fact.value for fact in known.ever if fact.relation == "name" and fact.subject == USER)
-    return {name.casefold() for name in (USER, "human", "me", user.name, *names)}
+def _own(user: User, names: Names) -> frozenset[str]:
+    return names.own | {USER, "human", "me", user.name.casefold()}
+
+
+def _statements_by_rule(given: Iterable[Message], names: Names) -> list[tuple[int, Statement, str]]:
+    found = []
+    for message in given:
+        for statement in statements_in(message, names.own, names.people_in(message.text) if may_state(message) else ()):
+            found.append((message.seq, statement, statements.BY_RULE))
+            names.add(statement)
+    return found

@@ -12,7 +12,7 @@ from threadkeep.memory.archive import Archive
 from threadkeep.memory.deriving import derive
 from threadkeep.memory.recall import embedding
 from threadkeep.settings import load_settings
-from threadkeep.storage import messages, migrations, statements, upkeep, users
+from threadkeep.storage import messages, migrations, upkeep, users
 from threadkeep.storage.database import Database
 from threadkeep.storage.sqlite import versions
 from threadkeep.storage.sqlite.database import SqliteDatabase
@@ -92,11 +92,7 @@ def _rebuild(archive: Archive, name: str) -> None:
         if (user := users.lock(database, session, name)) is None:
             return
         upkeep.delete_strays(session, user.id)
-        known = archive.knowledge(user)
-        statements.delete_by_origin(session, user.id, statements.BY_RULE)
         for page in messages.pages(database, user.id):
             messages.set_derived(session, user.id, [(message.seq, derive(message)) for message in page])
-            stated = archive.statements_by_rule(user, page, known)
-            archive.state(session, user, [(seq, statement, statements.BY_RULE) for seq, statement in stated])
-        users.note_new_facts(session, user.id)
+        archive.restate(session, user)
         embedding.drop_vectors(database, user)

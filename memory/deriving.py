@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from threadkeep.language.dates import spans_mentioned
-from threadkeep.language.facts.relations import summary_length
-from threadkeep.language.facts.statements import find_statements
+from threadkeep.language.facts.relations import BY_ID, summary_length
+from threadkeep.language.facts.statements import find_signals, find_statements
 from threadkeep.language.facts.support import has_first_person
 from threadkeep.language.names import names_something
 from threadkeep.records import USER, Message, Statement
@@ -34,27 +34,37 @@ def derive(message: Message) -> Derived:
     return Derived(traits, narrowest.first.toordinal(), narrowest.last.toordinal())
 
 
-def statements_in(message: Message, own_names: Collection[str], entities: Collection[str]) -> list[Statement]:
+def statements_in(message: Message, own_names: Collection[str], people: Collection[str]) -> list[Statement]:
     """Only a person's own words count: never a reply, a document, or text handed to a tool."""
     if message.role == "setting":
         return _setting(message)
-    if message.role != "user" or message.details.get("command"):
+    if not may_state(message):
         return []
-    return [about_speaker(found, message, own_names) for found in find_statements(message.text, entities, own_names)]
+    found = find_statements(message.text, people, own_names, message.at.year)
+    if not _is_by_user(message, own_names):  # their "my sister" is not the user's
+        found = [said for said in found if said.subject]
+    return [about_speaker(said, message, own_names) for said in (*find_signals(message.text, found), *found)]
+
+
+def may_state(message: Message) -> bool:
+    return message.role == "user" and not message.details.get("command")
 
 
 def about_speaker(statement: Statement, message: Message, own_names: Collection[str]) -> Statement:
     """In someone else's message, "I" is that person."""
-    if statement.subject == USER and message.speaker and message.speaker.casefold() not in own_names:
-        return replace(statement, subject=message.speaker)
+    if statement.subject == USER and not _is_by_user(message, own_names):
+        return replace(statement, subject=str(message.speaker))
     return statement
+
+
+def _is_by_user(message: Message, own_names: Collection[str]) -> bool:
+    return not message.speaker or message.speaker.casefold() in own_names
 
 
 def _setting(message: Message) -> list[Statement]:
     details = message.details
     if "statement" in details:
-        stated = Statement(**details["statement"])
-        return [replace(stated, value=details["ends"], holds=False), stated]
+        return [replace(Statement(**details["statement"]), replaces=BY_ID + details["ends"])]
     key, value = details["key"], details.get("value")
     relation = relation_of_preference(key, value)
     if details.get("unset"):

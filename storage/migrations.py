@@ -109,7 +109,16 @@ CREATE TABLE segments (
     data {bytes} NOT NULL,
     PRIMARY KEY (user_id, number)
 );
-CREATE TABLE forgotten (owner TEXT NOT NULL, mark TEXT NOT NULL, moment BIGINT NOT NULL, PRIMARY KEY (owner, mark))
+CREATE TABLE forgotten (owner TEXT NOT NULL, mark TEXT NOT NULL, moment BIGINT NOT NULL, PRIMARY KEY (owner, mark));
+ALTER TABLE statements ADD COLUMN sure INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE statements ADD COLUMN kin TEXT NOT NULL DEFAULT '';
+ALTER TABLE statements ADD COLUMN replaces TEXT NOT NULL DEFAULT '';
+ALTER TABLE statements ADD COLUMN fact_id TEXT;
+ALTER TABLE statements ADD COLUMN follows BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE statements ADD COLUMN revision BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX statements_as_stored ON statements (user_id, id);
+CREATE INDEX users_outdated ON users (name) WHERE facts_revision = -1;
+UPDATE users SET facts_revision = -1
 """
 
 

@@ -57,6 +57,7 @@ class _Claim(Shape):
     relation: str
     value: str
     holds: bool
+    sure: bool = True
 
 
 class _Thread(Shape):
@@ -113,7 +114,8 @@ def _entry(kind: str, value: object, place: str) -> Entry:
             return Preference(**vars(checked(_Preference, value, place)))
         case "claim":
             claim = checked(_Claim, value, place)
-            return Claim(claim.source, Statement(claim.subject, claim.relation, claim.value, claim.holds), claim.origin)
+            statement = Statement(claim.subject, claim.relation, claim.value, claim.holds, claim.sure)
+            return Claim(claim.source, statement, claim.origin)
         case "thread":
             return ThreadTitle(**vars(checked(_Thread, value, place)))
         case _:
@@ -128,7 +130,8 @@ def _fields(entry: Kept) -> dict[str, Any]:
         case Preference():
             return {"type": "preference", **vars(entry)}
         case Claim():
-            return {"type": "claim", "source": entry.source, "origin": entry.origin, **vars(entry.statement)}
+            said = {name: value for name, value in vars(entry.statement).items() if name in _Claim.model_fields}
+            return {"type": "claim", "source": entry.source, "origin": entry.origin, **said}
         case ThreadTitle():
             return {"type": "thread", **vars(entry)}
         case LastSeen():

@@ -15,7 +15,8 @@ def kin_in(found: Found, language: str) -> str | None:
     """The relation that a match's `kin` part names. It is read in place: only "minha" tells avó from avô."""
     if "kin" not in found.places:
         return None
-    kin = vocabulary(language, "terms", "kin").starting(found.text, found.places["kin"][0])
+    start, end = found.places["kin"]
+    kin = vocabulary(language, "terms", "kin").starting(found.text[:end], start)
     return kin.meaning if kin else None
 
 

@@ -1,7 +1,8 @@
 """The relations that facts are made of: how they behave, and how they are put into words."""
 
 import re
-from functools import cache
+from difflib import SequenceMatcher
+from functools import cache, lru_cache
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
 from threadkeep.language.phrases import vocabulary, word_set
@@ -24,12 +25,26 @@ _SINGLE = frozenset({
     "name", "lives_in", "from", "age", "birthday", "summary_length",
     "wife", "husband", "partner", "girlfriend", "boyfriend", "mother", "father", "boss",
 })  # fmt: skip
+# Marks in `Statement.replaces`: a name that is spelled much like the new one, and the start of a list of IDs.
+SIMILAR_NAME, BY_ID = "~", "#"
+# Relations that are never facts. They say what a message does to its neighbours in the thread.
+CORRECTS_LAST, FRAMES_NEXT, GAME = "talk:corrects_last", "talk:frames_next", "talk:game"
+_ALIKE = 0.6  # the share of their letters that a name and its correction have in common
 _OPPOSITES = {"likes": "dislikes", "dislikes": "likes"}
 
 
 def is_single(relation: str) -> bool:
     """Whether a new value ends the old one."""
     return relation in _SINGLE or (relation.startswith(("favorite_", "pref:")) and relation != "favorite_topic")
+
+
+def is_name(relation: str) -> bool:
+    return relation == "name" or relation in PEOPLE_AND_PETS
+
+
+def similar_names(name: str, other: str) -> bool:
+    first, second = plain(name).partition(" ")[0], plain(other).partition(" ")[0]
+    return first.startswith(second) or SequenceMatcher(None, first, second).ratio() >= _ALIKE
 
 
 def opposite(relation: str) -> str | None:
@@ -42,10 +57,11 @@ def favorite(thing: str, language: str) -> str:
     return f"favorite_{known or '_'.join(fold(thing).split())}"
 
 
+@lru_cache(maxsize=4_096)
 def value_key(value: str, relation: str | None = None) -> str:
     """What paraphrases of a value have in common. Given a relation to a name, Daniel and Daniele stay apart."""
     words = fold(value.replace("+", " plus ").replace("#", " sharp ")).split()
-    if relation == "name" or relation in PEOPLE_AND_PETS:
+    if relation and is_name(relation):
         return " ".join(words) or value
     start = next((at for at, word in enumerate(words) if word not in _leading_words()), 0)
     return " ".join(stems([_affixes().sub("", word) for word in words[start:]], DEFAULT_LANGUAGE)) or value

@@ -4,11 +4,11 @@ import re
 from functools import cache
 from itertools import takewhile
 
-from threadkeep.language.catalog import languages
-from threadkeep.language.facts.relations import PEOPLE_AND_PETS
+from threadkeep.language.catalog import languages, places
+from threadkeep.language.facts.relations import is_name
 from threadkeep.language.phrases import phrases, vocabulary, word_set
 from threadkeep.language.spelling import plain, tokens
-from threadkeep.language.words import is_han
+from threadkeep.language.words import fold, is_han
 
 LISTED = frozenset({"likes", "dislikes", "allergic_to", "favorite_topic"})  # "I like A, B and C"
 _MOST_WORDS = 6
@@ -20,19 +20,18 @@ _KINDS = {"lives_in": "place", "from": "place", "works_at": "employer", "works_a
 
 
 def read_values(written: str, relation: str, language: str, *, guessed: bool = False) -> list[str]:
-    """The values that `written` begins with. A `guessed` one counts only if it is written like a name."""
+    """The values that `written` begins with. A `guessed` name counts only if it is written like one."""
     if relation == "summary_length":
         return list(filter(None, [vocabulary(language, "statements", "length").meaning(plain(written))]))
     if relation in ("age", "birthday") or relation.startswith("pref:"):
         return list(filter(None, [written.strip(_QUOTES)]))
-    is_name = relation == "name" or relation in PEOPLE_AND_PETS
-    kind = "name" if is_name else _KINDS.get(relation, "thing")
+    kind = "name" if is_name(relation) else _KINDS.get(relation, "thing")
     written = _cut(written, "value_end", language)
     if kind != "thing":
         written = _cut_outside_names(written, language, joins=kind in ("employer", "place"))
     items = _items(written, language) if relation in LISTED else [written]
     values = (_TRAILING_SYMBOLS.sub("", item).strip(_QUOTES) for item in items)
-    if is_name:
+    if kind == "name":
         values = (_name_in(value, language, guessed=guessed) for value in values)
     # What follows a doubtful item is doubtful too.
     return list(takewhile(lambda value: _fits(value, kind, language, guessed=guessed), values))
@@ -77,6 +76,13 @@ def is_given_name(value: str) -> bool:
     return plain(value).partition(" ")[0] in _given_names()
 
 
+def is_known(value: str, relation: str) -> bool:
+    """Whether the value is known to be what the relation needs. That is what makes a fact of an ambiguous form."""
+    if is_name(relation):
+        return is_given_name(value)
+    return _KINDS.get(relation) == "place" and "-".join(fold(value).split()).removeprefix("the-") in places()
+
+
 @cache
 def _given_names() -> frozenset[str]:
     return frozenset(name for language in languages() for name in word_set(language, "names", "given"))
@@ -102,8 +108,7 @@ def _fits(value: str, kind: str, language: str, *, guessed: bool) -> bool:
         return False
     has_capital = value != value.lower() or is_han(value)
     if guessed and kind == "name":
-        describes = phrases(language, "statements", "describes").starting(simple) and not is_given_name(value)
-        return not describes and simple not in word_set(language, "words", "stop")
+        return simple not in word_set(language, "words", "stop")
     if kind == "name":
         return has_capital or word_set(language, "words", "stop").isdisjoint(tokens(simple))
-    return has_capital or not (guessed or phrases(language, "statements", "points_at").starting(simple))
+    return has_capital or not phrases(language, "statements", "points_at").starting(simple)

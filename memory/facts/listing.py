@@ -1,5 +1,7 @@
 """The facts that go into a prompt."""
 
+from collections.abc import Sequence
+
 from threadkeep.language.words import content_words
 from threadkeep.memory.facts.knowledge import Knowledge
 from threadkeep.memory.prompt_text import quoted, section
@@ -10,22 +12,26 @@ _MOST_TOKENS = 220
 _ALWAYS = "name", "summary_length", "pref:", "prefers", "lives_in", "allergic_to", "works_", "favorite_topic"
 
 
-def list_facts(known: Knowledge, question: str, tokens: int) -> tuple[str, list[Fact]]:
-    """The user's name, the facts that the question touches, their preferences, then the newest."""
-    touched = known.mentioning(content_words(question[:2_000], None))
-    own = [fact for fact in known.of(USER) if fact.relation.startswith(_ALWAYS)]
-    essential = [fact for start in _ALWAYS for fact in [f for f in own if f.relation.startswith(start)][-5:]]
+def touched_by(known: Knowledge, question: str) -> list[Fact]:
+    """The facts that share words with the question, those with the most first."""
+    return known.mentioning(content_words(question[:2_000], None))[:-9:-1]
+
+
+def list_facts(known: Knowledge, first: Sequence[Fact], tokens: int) -> tuple[str, list[Fact]]:
+    """The user's name, the facts that are wanted `first`, their preferences, then the newest."""
+    kinds = [kind for start in _ALWAYS for kind in [k for k in known.relations() if k.startswith(start)][-5:]]
+    essential = [fact for kind in kinds for fact in known.of(USER, kind, last=5)]
     lines: dict[Fact, str] = {}
     left = min(tokens, _MOST_TOKENS)
-    for fact in dict.fromkeys([*essential[:1], *touched[:-9:-1], *essential, *known.now[:-21:-1]]):
-        line = _line(fact)
+    for fact in dict.fromkeys([*essential[:1], *first, *essential, *known.newest(20)]):
+        line = _line(fact, known.kin_of(fact))
         if (left := left - estimate_tokens(line) - 1) < 0:
             break
         lines[fact] = line
     return section("Facts:", lines.values()), list(lines)
 
 
-def _line(fact: Fact) -> str:
-    subject = "user" if fact.subject == USER else quoted(clip_to_tokens(fact.subject, 15))
+def _line(fact: Fact, kin: str | None) -> str:
+    subject = "user" if fact.subject == USER else quoted(clip_to_tokens(fact.subject, 15)) + f" ({kin})" * bool(kin)
     relation = " ".join(fact.relation.replace("pref:", "prefers ").replace("_", " ").split())[:60]
     return f"{subject}, {relation}: {quoted(clip_to_tokens(fact.value, 40))}"

@@ -1,6 +1,5 @@
 """Preferences are facts. One that is set directly goes into the archive as a message of the role "setting"."""
 
-from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
@@ -11,7 +10,7 @@ from threadkeep.language.facts.relations import spell_length, summary_length
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.facts.knowledge import Knowledge
 from threadkeep.memory.inputs import checked_json, checked_name, checked_text, new_id, now
-from threadkeep.records import USER, Fact, Message, Statement
+from threadkeep.records import USER, Fact, Message
 from threadkeep.storage.moments import time_at
 from threadkeep.storage.users import User
 
@@ -52,7 +51,8 @@ def correction(fact: Fact, value: str) -> Message:
     if fact.relation == "summary_length":
         value = checked_length(value)
     # It names the old fact by its ID, so that forgetting the old fact leaves none of its words here.
-    details: Details = {"statement": asdict(Statement(fact.subject, fact.relation, value)), "ends": fact.id}
+    statement = {"subject": fact.subject, "relation": fact.relation, "value": value}
+    details: Details = {"statement": statement, "ends": fact.id}
     return _message(f"{fact.relation} = {value}", details, new_id(), max(now(), fact.since))
 
 
@@ -74,8 +74,9 @@ def current(archive: Archive, user: User | None, as_spelled: bool = False) -> di
     }
     if user is None:
         return found
-    own = [fact for fact in known.of(USER) if fact.relation.startswith("pref:")]
-    lengths = [fact for fact in known.ever if as_spelled and (fact.subject, fact.relation) == (USER, "summary_length")]
+    own = [fact for kind in known.relations() if kind.startswith("pref:") for fact in known.of(USER, kind)]
+    ever = known.ever if as_spelled else []
+    lengths = [fact for fact in ever if (fact.subject, fact.relation) == (USER, "summary_length")]
     sources = archive.by_id(user, (source for fact in own + lengths for source in fact.sources))
     given = {source: message.details["value"] for source, message in sources.items() if "key" in message.details}
     for fact in own:  # a fact's value is text; the setting has it as it was given

@@ -8,7 +8,7 @@ from threadkeep.language.detect import detect_language
 from threadkeep.language.requests.wishes import corrects
 from threadkeep.language.words import content_words, stems, words
 from threadkeep.memory.facts.knowledge import Knowledge
-from threadkeep.records import Message
+from threadkeep.records import Hit, Message
 
 CHANGED = "changed later"
 MAYBE_CHANGED = "a later entry may correct this"
@@ -30,8 +30,18 @@ def marks(said: Sequence[Message], known: Knowledge) -> dict[str, str]:
     for number, later in enumerate(own):
         if _read(later.text[:_OPENING])[1]:
             found |= {earlier.id: MAYBE_CHANGED for earlier in own[:number] if _takes_up(later, earlier)}
-    ids = {message.id for message in own}
-    return found | {source: CHANGED for fact in known.ever if fact.until for source in fact.sources if source in ids}
+    return found | {message.id: CHANGED for message in own if any(fact.until for fact in known.stated_in(message.id))}
+
+
+def correcting(chosen: Sequence[Hit], others: Sequence[Hit]) -> list[Hit]:
+    """Those of the others that correct a chosen message."""
+
+    def is_correction(later: Hit, earlier: Hit) -> bool:
+        is_later = later.role == earlier.role == "user" and (later.at, later.seq) > (earlier.at, earlier.seq)
+        return is_later and _read(later.text[:_OPENING])[1] and _takes_up(later, earlier)
+
+    left = [hit for hit in others if all(hit.id != one.id for one in chosen)]
+    return [hit for hit in left if any(is_correction(hit, one) for one in chosen)]
 
 
 def newer_first(hits: Sequence[Message]) -> list[Message]:

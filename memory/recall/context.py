@@ -3,19 +3,19 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from threadkeep.language.requests.questions import is_follow_up
+from threadkeep.language.requests.questions import is_follow_up, is_question
 from threadkeep.language.requests.scope import Scope, scope_of
-from threadkeep.memory.archive import Archive, own_names
+from threadkeep.memory.archive import Archive
 from threadkeep.memory.facts.knowledge import Knowledge
-from threadkeep.memory.facts.listing import list_facts
-from threadkeep.memory.recall import changes
+from threadkeep.memory.facts.listing import list_facts, touched_by
+from threadkeep.memory.recall import changes, later
 from threadkeep.memory.recall.choosing import worth_quoting
 from threadkeep.memory.recall.recaller import Recaller
 from threadkeep.memory.recall.sections import LEAST_EXCERPT_TOKENS, Section
 from threadkeep.memory.recall.standing import always_applies, by_bearing, standing
 from threadkeep.memory.recall.thread_parts import last_thread, outline
 from threadkeep.models.tokens import estimate_tokens
-from threadkeep.records import Context, Excerpt, Hit, Message
+from threadkeep.records import Context, Excerpt, Fact, Hit, Message
 from threadkeep.storage.messages import Trait
 from threadkeep.storage.users import User
 
@@ -23,6 +23,7 @@ _HITS, _BROAD_HITS = 36, 120
 _MOST_INSTRUCTIONS = 500
 # The most that each part may take of the budget. What is recalled gets all that the others leave.
 _FACTS_SHARE, _INSTRUCTIONS_SHARE, _THREAD_SHARE, _LAST_THREAD_SHARE = 0.25, 0.25, 0.35, 0.7
+_LATER_SHARE = 0.2
 # The tokens of an excerpt. Many short ones hold more of the answers than a few long ones.
 _BEST_HITS, _BEST_TOKENS, _EXCERPT_TOKENS, _PASSAGE_TOKENS, _TASK_TOKENS = 5, 160, 85, 320, 200
 _PARTIAL = "This list is partial: more entries match than fit here."
@@ -44,8 +45,12 @@ class Need:
 def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Context:
     scope, known = scope_of(need.text), archive.knowledge(user)
     hits = [] if scope.small_talk else _recall(recaller, user, need, scope)
-    listed, facts = list_facts(known, need.text, int(need.tokens * _FACTS_SHARE))
-    wishes = standing(recaller.with_trait(user, Trait.INSTRUCTS, _MOST_INSTRUCTIONS), own_names(user, known))
+    touched, ends = touched_by(known, need.text), later.outcomes(known, hits)
+    instead = [fact for found in ends.values() for _, facts in found for fact in facts][:_BEST_HITS]
+    listed, facts = list_facts(known, [*instead, *touched], int(need.tokens * _FACTS_SHARE))
+    asked = [fact for fact in touched[: later.MOST_LATER] if fact in facts and is_question(need.text)]
+    since = _said_since(archive, recaller, user, facts, asked, need)
+    wishes = standing(recaller.with_trait(user, Trait.INSTRUCTS, _MOST_INSTRUCTIONS), archive.own_names(user))
     sections = [_instructions(wishes.in_force, hits, need, scope)]
     marks = dict.fromkeys(wishes.withdrawn, changes.WITHDRAWN)
 
@@ -57,6 +62,9 @@ def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Cont
         shown |= {found.id for part in sections[1:] for found in part.sources}
         return [message for message in said if message.owner or message.id not in shown]
 
+    sections.append(Section("Said later, which may change a fact:", min(left(), int(need.tokens * _LATER_SHARE))))
+    for message in unquoted(since):
+        sections[1].add_part(message, need.text, _EXCERPT_TOKENS)
     if need.thread:
         said = unquoted(outline(archive, user, need.thread, need.in_view))
         tokens = min(left(), int(need.tokens * _THREAD_SHARE))
@@ -64,10 +72,37 @@ def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Cont
     if scope.last_thread and (thread := last_thread(archive, user, need.thread)):
         said = unquoted(outline(archive, user, thread))
         sections.append(_thread("The last conversation:", said, need.text, int(left() * _LAST_THREAD_SHARE), marks))
-    recalled, note = _recalled(unquoted(hits), need.text, left(), scope, known, marks)
-    texts = [sections[0].text, listed, f"{recalled.text}\n{note}".strip(), *(part.text for part in sections[:0:-1])]
-    sources = [found for part in [sections[0], recalled, *sections[:0:-1]] for found in part.sources]
+    said = [m for m in _with_last_words(archive, user, hits) if m.owner or m.id not in need.in_view]
+    recalled, note = _recalled(unquoted(said), need.text, left(), scope, known, marks)
+    instructions, since_facts, *threads = sections
+    texts = [instructions.text, listed, since_facts.text, f"{recalled.text}\n{note}".strip()]
+    texts += [part.text for part in reversed(threads)]
+    sources = [found for part in [instructions, since_facts, recalled, *reversed(threads)] for found in part.sources]
     return Context("\n\n".join(filter(None, texts)), tuple(sources), tuple(facts))
+
+
+def _said_since(
+    archive: Archive, recaller: Recaller, user: User, facts: Sequence[Fact], asked: Sequence[Fact], need: Need
+) -> list[Message]:
+    """The later messages on the matter of the facts. Only those that are `asked` about are worth a search."""
+    known = archive.knowledge(user)
+    doubts = {doubt.source for fact in facts for doubt in known.doubts(fact)}.difference(need.in_view)
+    doubted = later.latest(archive.by_id(user, doubts).values()) if doubts else []
+    naming = later.naming_values(recaller, user, known, [fact for fact in asked if fact.relation != "name"])
+    return [*doubted, *later.latest(m for m in naming if m.id not in need.in_view and m.id not in doubts)]
+
+
+def _with_last_words(archive: Archive, user: User, hits: Sequence[Message]) -> list[Message]:
+    """Each hit, after the message that ended its fact or corrected it. So that one is never what does not fit."""
+    known = archive.knowledge(user)
+    wanted = {key: [source for source, _ in found] for key, found in later.outcomes(known, hits).items()}
+    for hit in (hit for hit in hits if hit.role == "user" and not hit.owner):
+        wanted.setdefault(hit.id, []).extend(known.corrections_after(hit.seq))
+    if not (ids := [source for sources in wanted.values() for source in sources]):
+        return list(hits)
+    last = {key: message for key, message in archive.by_id(user, ids).items() if message.role != "setting"}
+    said = (m for hit in hits for m in (*(last[key] for key in wanted.get(hit.id, ()) if key in last), hit))
+    return list({(message.owner, message.id): message for message in said}.values())
 
 
 def _recall(recaller: Recaller, user: User, need: Need, scope: Scope) -> list[Hit]:
@@ -135,8 +170,12 @@ def followed(text: str, earlier: Sequence[str]) -> str:
     return found
 
 
-def quote(hits: Sequence[Message], question: str, tokens: int) -> Context:
+def quote(hits: Sequence[Message], question: str, tokens: int, known: Knowledge | None = None) -> Context:
     """As many of the hits as fit, dated and cut to the parts that bear on the question."""
     said = [hit for hit in hits if hit.role != "system"]
-    part, note = _recalled(said, question, tokens, scope_of(question), Knowledge(), {})
-    return Context(f"{part.text}\n{note}".strip(), tuple(part.sources))
+    known = known or Knowledge()
+    instead = [fact for found in later.outcomes(known, said).values() for _, facts in found for fact in facts]
+    listed, facts = list_facts(known, instead, int(tokens * _FACTS_SHARE)) if instead else ("", [])
+    left = tokens - estimate_tokens(listed) - 2 * bool(listed)
+    part, note = _recalled(said, question, left, scope_of(question), known, {})
+    return Context(f"{listed}\n\n{part.text}\n{note}".strip(), tuple(part.sources), tuple(facts))

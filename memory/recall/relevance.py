@@ -1,9 +1,11 @@
 """Whether a hit is near enough to a question to be given as its answer. The best hit may still be no answer."""
 
+import re
 from contextlib import suppress
 
 from threadkeep.errors import ModelError
 from threadkeep.language.detect import detect_language
+from threadkeep.language.requests.parts import codes_in, has_code, is_identifier
 from threadkeep.language.requests.subjects import date_words, essential_words, is_light
 from threadkeep.language.words import is_han, words
 from threadkeep.memory.recall.evidence import cosines
@@ -30,10 +32,10 @@ def relevant(recalled: Recalled, embedder: Embedder | None) -> list[Hit]:
     if recalled.result.strict:
         return [hit for hit, _ in recalled.hits]
     question = recalled.result.question
+    hits = _with_same_codes(recalled.hits, question)
     subject = _subject(question)
     essential = essential_words(question.text, question.language)
     nearest = sorted((match.similarity for _, match in recalled.hits), reverse=True)[:_MOST_JUDGED_BY_MEANING]
-    hits = recalled.hits
     if any(term.followed for term in question.terms):  # it is near to what it follows, whether it answers or not
         with_a_word = [pair for pair in hits if any(pair[1].strengths[place] for place in subject)]
         if subject and not with_a_word:
@@ -53,6 +55,26 @@ def relevant(recalled: Recalled, embedder: Embedder | None) -> list[Hit]:
             )
         )
     ]
+
+
+def _with_same_codes(hits: list[tuple[Hit, Match]], question: Question) -> list[tuple[Hit, Match]]:
+    """Invoice 053 is no answer about invoice 054. A message with no digits may still spell a number out."""
+    dated = date_words(question.text, question.language) if question.days else set()
+    codes = [code for code in codes_in(question.text) if not dated.issuperset(words(code))]
+
+    def has(hit: Hit, code: str) -> bool:
+        if has_code(hit.text, code):
+            return True
+        others = codes_in(hit.text)
+        if hit.document:  # it has many numbers, and only a code of the same form speaks against it
+            return not (is_identifier(code) and _form(code) in map(_form, others))
+        return not (is_identifier(code) or others)
+
+    return [pair for pair in hits if all(has(pair[0], code) for code in codes)]
+
+
+def _form(code: str) -> str:
+    return re.sub(r"\d+", "0", code)
 
 
 def _leads(passages: list[tuple[Hit, Match]], question: Question) -> bool:

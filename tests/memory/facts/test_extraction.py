@@ -5,7 +5,7 @@ from talk import say
 
 from threadkeep import Memory, ThreadkeepError, build_graph
 from threadkeep.memory.facts import extraction
-from threadkeep.memory.facts.claims import is_supported
+from threadkeep.memory.facts.model_reading import is_supported
 from threadkeep.models.chat.model import open_chat
 from threadkeep.records import Statement
 from threadkeep.settings import load_settings

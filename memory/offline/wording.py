@@ -1,0 +1,47 @@
+"""Facts and quotations as the sentences of a reply."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from threadkeep.language.catalog import say
+from threadkeep.language.facts.relations import describe
+from threadkeep.language.summaries import best_excerpt
+from threadkeep.memory.prompt_text import day_of, source_of
+from threadkeep.records import Fact, Message, Statement
+
+_QUOTED_CHARS = 600
+_PASSAGE_CHARS, _SHARED_CHARS = 700, 400  # of one passage, and of each of two
+_HEADING_MARKS = re.compile(r"^#{1,6} +", re.MULTILINE)
+
+
+def quotation(message: Message, question: str, language: str, alone: bool = True, later: bool = False) -> str:
+    if message.document:
+        text = best_excerpt(
+            _without_heading(message.text, message), question, _PASSAGE_CHARS if alone else _SHARED_CHARS
+        )
+        return say(language, "document_says", document=source_of(message), text=text)
+    text, date = best_excerpt(message.text, question, _QUOTED_CHARS), day_of(message)
+    if message.owner:
+        return say(language, "document_says", document=source_of(message), text=text)
+    if message.speaker and message.speaker not in ("user", "assistant"):
+        return say(language, "someone_said", speaker=message.speaker, date=date, text=text)
+    own = "later_said" if later else "you_said"
+    return say(language, own if message.role == "user" else "i_said", date=date, text=text)
+
+
+def _without_heading(text: str, passage: Message) -> str:
+    """The passage's heading is named beside it already."""
+    first, _, rest = _HEADING_MARKS.sub("", text).partition("\n")
+    is_named = passage.place and first.strip() and str(passage.place).endswith(first.strip())
+    return rest.strip() if is_named and rest.strip() else f"{first}\n{rest}".strip()
+
+
+def described(facts: Sequence[Fact | Statement], language: str) -> str:
+    kinds = list(dict.fromkeys((fact.subject, fact.relation) for fact in facts))
+    ordered = sorted(facts, key=lambda fact: kinds.index((fact.subject, fact.relation)))
+    separator = say(language, "list_separator")
+    return " ".join(
+        describe(subject, relation, separator.join(fact.value for fact in same), language)
+        for (subject, relation), same in groupby(ordered, key=lambda fact: (fact.subject, fact.relation))
+    )
