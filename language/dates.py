@@ -2,7 +2,7 @@
 
 import re
 from calendar import monthrange
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
@@ -11,8 +11,12 @@ from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
 from threadkeep.language.detect import detect_language
 from threadkeep.language.phrases import WORD_START, Found, phrases, vocabulary, word_set
 from threadkeep.language.spelling import plain, tokens
+from threadkeep.language.words import is_han
 
-_NUMERIC = re.compile(r"\d(?:[./-]\d|\d\d\d)")
+_NUMERIC = re.compile(r"[0-9](?:[./-][0-9]|[0-9]{3})")
+_WORD = re.compile(r"(?<![a-z])[a-z]|(?<![0-9])[0-9]")  # where one begins
+_LEAD = 28  # the most characters of a date before its cue: "the beginning of this coming week"
+_SHORT_TEXT = 120
 _NEARBY = 40  # characters of context that are looked at around a date
 _LEAP_YEAR_GAP = 8
 _DAYS = {"day": 1, "week": 7, "weekend": 7, "fortnight": 14, "month": 30, "year": 365}
@@ -51,8 +55,9 @@ def spans_mentioned(text: str, today: date) -> list[Span]:
     """Each date or period in the text, in order. Relative ones are counted from `today`."""
     simple = plain(text)
     spans: list[Span] = []
-    for language in _languages_to_try(text, simple):
-        spans += _joined_ranges(_read_all(" ".join(simple.split()), language, today))
+    words = set(tokens(simple))
+    for language in _languages_to_try(text, simple, words):
+        spans += _joined_ranges(_read_all(" ".join(simple.split()), words, language, today))
     return list(dict.fromkeys(spans))
 
 
@@ -62,8 +67,7 @@ def asks_when(text: str) -> bool:
     return any(phrases(language, "dates", "asks_when").within(simple) for language in languages())
 
 
-def _languages_to_try(text: str, simple: str) -> list[str]:
-    words = tokens(simple)
+def _languages_to_try(text: str, simple: str, words: set[str]) -> list[str]:
     cued = [language for language in languages() if not word_set(language, "dates", "cues").isdisjoint(words)]
     has_digits = _NUMERIC.search(simple) is not None
     if not has_digits and cued in ([], [DEFAULT_LANGUAGE]):
@@ -77,8 +81,21 @@ def _languages_to_try(text: str, simple: str) -> list[str]:
     return cued[:1]
 
 
-def _read_all(simple: str, language: str, today: date) -> Iterator[tuple[_Mention, Span]]:
-    for found in phrases(language, "dates", "forms", WORD_START).each(simple):
+def _possible_starts(simple: str, cues: Iterable[str]) -> list[int]:
+    """The words shortly before a cue or a date in digits. The forms are slow, and most of a long text has neither."""
+    anchors = [found.start() for found in _NUMERIC.finditer(simple)]
+    for cue in cues:
+        at = -1
+        while (at := simple.find(cue, at + 1)) >= 0:
+            if not (simple[at - 1 : at].isalpha() or simple[at + len(cue) : at + len(cue) + 1].isalpha()):
+                anchors.append(at)
+    return sorted({word.start() for at in anchors for word in _WORD.finditer(simple, max(0, at - _LEAD), at + 1)})
+
+
+def _read_all(simple: str, words: set[str], language: str, today: date) -> Iterator[tuple[_Mention, Span]]:
+    forms, cues = phrases(language, "dates", "forms", WORD_START), word_set(language, "dates", "cues") & words
+    is_quick = len(simple) < _SHORT_TEXT or any(map(is_han, cues))
+    for found in forms.each(simple) if is_quick else forms.each_at(simple, _possible_starts(simple, cues)):
         mention = _Mention(found, language, today)
         try:
             if found.meaning in _READERS:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
@@ -30,17 +30,23 @@ def _language_of(sample: str) -> str | None:
     if all(len(word) == 1 and word.isascii() for word in words):
         return None
     scores: defaultdict[str, float] = defaultdict(float)
-    for position, word in enumerate(words):
-        known = _speakers().get(plain(word), ())
-        weight = _FIRST_WORD if position == 0 else _CAPITALISED if word.istitle() and len(word) > 1 else 1
-        for language in known:
-            scores[language] += weight / len(known)
-        if len(known) != 1:
-            for language in _spelled_like(word):
-                scores[language] += _SPELLING * min(weight, 1)
+    for word, count in Counter(words[1:]).items():
+        for language, score in _signs(word):
+            scores[language] += count * score
+    for language, score in _signs(words[0], is_first=True):
+        scores[language] += score
     best = max(scores.values(), default=0)
     leaders = [language for language, score in scores.items() if best - score < 1e-9]
     return leaders[0] if len(leaders) == 1 else None
+
+
+@lru_cache(maxsize=30_000)
+def _signs(word: str, is_first: bool = False) -> tuple[tuple[str, float], ...]:
+    """What a word adds to the score of each language."""
+    known = _speakers().get(plain(word), ())
+    weight = _FIRST_WORD if is_first else _CAPITALISED if word.istitle() and len(word) > 1 else 1
+    alike = _spelled_like(word) if len(known) != 1 else ()
+    return *((code, weight / len(known)) for code in known), *((code, _SPELLING * min(weight, 1)) for code in alike)
 
 
 @cache

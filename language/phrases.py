@@ -6,7 +6,7 @@ An entry of a data file is a regular expression a line, or a table of such entri
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import count
@@ -73,6 +73,14 @@ class Phrases:
 
     def each(self, text: str) -> Iterator[Found]:
         return map(self._found, self._pattern.finditer(text))
+
+    def each_at(self, text: str, starts: Iterable[int]) -> Iterator[Found]:
+        """As `each`, if every match begins at one of these places, which are in order."""
+        end = 0
+        for start in starts:
+            if start >= end and (match := self._pattern.match(text, start)):
+                end = match.end()
+                yield self._found(match)
 
     def meaning(self, text: str) -> str | None:
         match = self._pattern.fullmatch(text)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
+from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.detect import detect_language
 from threadkeep.language.phrases import WORD_START, phrases
 from threadkeep.language.sentences import sentence_places
@@ -42,11 +42,8 @@ def framing(text: str) -> Framing:
 
 def game_change(text: str) -> bool | None:
     """True if the message begins a game, and False if it ends one."""
-    opening = text[:_OPENING]
-    simple = plain(opening)
-    if any(_has(simple, language, "game_over") for language in languages()):
-        return False
-    return any(_has(simple, language, "game") for language in languages()) or None
+    simple, [language] = plain(text[:_OPENING]), _spoken(text)
+    return False if _has(simple, language, "game_over") else _has(simple, language, "game") or None
 
 
 def frames_next(text: str) -> bool:
@@ -57,13 +54,12 @@ def frames_next(text: str) -> bool:
 def _at_colons(sentence: str, language: str) -> Iterator[tuple[str, str]]:
     start = phrases(language, "statements", "filler").skip(sentence) if ":" in sentence else len(sentence)
     for colon in _COLON.finditer(sentence, start):
-        if lead := sentence[start : colon.start()].strip():
+        lead = sentence[start : colon.start()].strip()
+        if lead and not _has(sentence[: colon.start()], language, "keep"):
             yield lead, sentence[colon.end() :]
 
 
 def _introduces_text(lead: str, rest: str, language: str) -> bool:
-    if phrases(language, "statements", "keep").within(lead):
-        return False
     asks = phrases(language, "requests", "writing").starting(f"{lead}:")
     ends_line = not rest.strip(" ") or rest.lstrip(" ").startswith("\n")
     return bool(asks) or ends_line or _has(lead, language, "pasted") or _has(lead, language, "reporting")

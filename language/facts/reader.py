@@ -207,14 +207,15 @@ class Reader:
     def _stated(self, subject: str, found: Found, clause: Clause) -> list[Statement]:
         """A form's parts are named for their relations. An ambiguous form is a guess unless its value is known."""
         is_move, is_ambiguous = found.meaning in _MOVES, found.meaning in _AMBIGUOUS
-        after = self.sentence.partition(found.part("lives_in"))[2] if is_move else ""
+        after = self.sentence.partition(clause.simple[: found.places["lives_in"][0] + 1])[2] if is_move else ""
         if self._says("over", after) or _is_closed_period(self.sentence, self.year):
             return []
         is_current = not (is_move and (self._is_old_news(self.sentence) or self._says("over", self.rest)))
         statements = []
         for part in found.places.keys() - {"kin", "thing", "key"}:
             relation = self._relation(part, found, clause)
-            values = read_values(found.part(part, clause.written), relation, self.language, guessed=is_ambiguous)
+            written, needs_capital = found.part(part, clause.written), is_ambiguous or found.meaning == "capitalised"
+            values = read_values(written, relation, self.language, guessed=needs_capital)
             if part == "liked_verb":
                 values = [_infinitive(value, self.language) for value in values]
             for value in values:

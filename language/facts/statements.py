@@ -12,6 +12,7 @@ from threadkeep.language.facts.reader import Reader
 from threadkeep.language.facts.relations import CORRECTS_LAST, FRAMES_NEXT, GAME
 from threadkeep.language.facts.support import has_other_subject
 from threadkeep.language.phrases import WORD_START, phrases, word_set
+from threadkeep.language.requests.commands import is_no
 from threadkeep.language.spelling import plain, tokens
 from threadkeep.records import USER, Statement
 
@@ -55,7 +56,7 @@ def find_signals(text: str, found: Collection[Statement]) -> Iterator[Statement]
     language = detect_language(text) or DEFAULT_LANGUAGE
     simple = plain(text.strip())
     corrects = len(text) <= _LONGEST_CORRECTION and phrases(language, "statements", "corrects").starting(simple)
-    if corrects and not any(statement.sure for statement in found) and not simple.endswith("?"):
+    if corrects and not any(statement.sure for statement in found) and not (simple.endswith("?") or is_no(text)):
         yield Statement(USER, CORRECTS_LAST, "", sure=False)
     matters = phrases(language, "statements", "matter", WORD_START)
     if matters.within(simple):

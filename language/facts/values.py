@@ -65,10 +65,12 @@ def _cut_outside_names(written: str, language: str, *, joins: bool) -> str:
 
 
 def _items(written: str, language: str) -> list[str]:
-    """The "and" of "a safe and quiet place" parts no list."""
+    """The "and" of "a safe and quiet place" parts no list, nor that of "books about art and travel"."""
     items = phrases(language, "statements", "list_break").split(plain(written), written)
     unfinished = phrases(language, "statements", "unfinished")
-    return [written] if any(unfinished.within(plain(item)) for item in items[:-1]) else items
+    stop = word_set(language, "words", "stop")
+    goes_on = (unfinished.within(item) or not stop.isdisjoint(item.split()[1:-1]) for item in map(plain, items[:-1]))
+    return [written] if any(goes_on) else items
 
 
 def is_given_name(value: str) -> bool:

@@ -70,7 +70,7 @@ class Extractor:
 
     def _used_up_for(self, name: str) -> float:
         """The seconds until this user has a batch again."""
-        calls = self._calls.get(name, ())
+        calls = self._calls[name]
         return calls[0] + _DAY - time.monotonic() if len(calls) == BATCHES_A_DAY else 0
 
     def extract_batch(self, name: str, chat: "Chat", least: int = 1) -> bool:

@@ -133,7 +133,8 @@ class Knowledge:
         """For a relation of the user's with no fact: what ended the last one, and the guesses since."""
         with self._lock:
             ended = self._ledger.last_ended.get((self._ledger.user, relation))
-            cause, guesses = ended and ended.ended_by, self._ledger.user.doubts.get(relation, [])[-_MOST_DOUBTS:]
+            cause = ended.ended_by if ended else None
+            guesses = self._ledger.user.doubts.get(relation, [])[-_MOST_DOUBTS:]
             return cause, [sourced for sourced in guesses if not cause or sourced.order > cause.order]
 
     def outcome(self, fact: Fact) -> tuple[str, list[Fact]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from hashlib import blake2b
 
@@ -61,6 +61,7 @@ class Ledger:
         self.ended: defaultdict[str, list[Span]] = defaultdict(list)  # by the message that ended them
         self.corrections: dict[int, str] = {}  # the IDs of the bare ones, by their numbers
         self._by_statement: dict[str, Span] = {}
+        self._guessed_links: dict[str, tuple[str, Sourced]] = {}
         self._last_stating: dict[int, Sourced] = {}  # by thread, like the next
         self._frames: dict[int, Sourced] = {}
 
@@ -75,8 +76,9 @@ class Ledger:
                 is_framed = is_framed and said.holds
             elif said.relation == relations.CORRECTS_LAST:
                 self._note_correction(sourced)
-            elif (not is_framed or said.relation.startswith(_SETTINGS)) and not _is_overruled(sourced, message):
-                self._take(statement_id, sourced)
+            elif not _is_overruled(sourced, message):
+                is_play = is_framed and not said.relation.startswith(_SETTINGS)
+                self._take(statement_id, _with_certainty(sourced, sure=False) if is_play else sourced)
         if first.source in self.by_source:
             self._last_stating[first.thread] = first
 
@@ -97,9 +99,12 @@ class Ledger:
         said = sourced.statement
         is_by_id = said.replaces.startswith(relations.BY_ID)
         named = [self._by_statement[key] for key in said.replaces[1:].split() if is_by_id and key in self._by_statement]
+        self._confirm_link(said)
         people = [named[0].person] if named else self._people_meant(said)
         if not said.sure or len(people) != 1:
             self._note_doubt(sourced, people)
+            if said.value and said.subject == USER and said.relation in PEOPLE_AND_PETS and said.holds:
+                self._guessed_links[entity(said.value)] = statement_id, sourced
             return
         person, key = people[0], value_key(said.value, said.relation)
         holding = person.holding[said.relation]
@@ -118,6 +123,13 @@ class Ledger:
             span.named_by = statement_id, sourced
         self._by_statement[statement_id] = span
         self.by_source[sourced.source].append(span)
+
+    def _confirm_link(self, said: Statement) -> None:
+        """ "My sister is Ayla" may tell her faith. "Ayla lives in Bern" shows that it was her name."""
+        if said.sure and (link := self._guessed_links.pop(entity(said.subject), None)):
+            statement_id, guess = link
+            if not self.user.holding[guess.statement.relation]:
+                self._take(statement_id, _with_certainty(guess, sure=True))
 
     def _people_meant(self, said: Statement) -> list[Person]:
         if not said.subject:  # "my sister lives in Ghent"
@@ -192,6 +204,10 @@ def _with_ids(message: Sequence[Sourced]) -> Iterator[tuple[str, Sourced]]:
         counts[kind := (sourced.origin, relation)] += 1
         place = "\0".join((sourced.source, sourced.origin, relation, str(counts[kind]), "edited" * sourced.edited))
         yield blake2b(place.encode(), digest_size=6).hexdigest(), sourced
+
+
+def _with_certainty(sourced: Sourced, *, sure: bool) -> Sourced:
+    return replace(sourced, statement=replace(sourced.statement, sure=sure))
 
 
 def _is_respelled(said: Statement) -> bool:

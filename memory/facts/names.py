@@ -16,9 +16,9 @@ class Names:
     _people: dict[tuple[str, ...], tuple[str, ...]] = field(default_factory=dict)  # by their first words
 
     def add(self, said: Statement) -> None:
-        if not (said.sure and said.holds):
+        if not said.holds:
             return
-        if (said.subject, said.relation) == (USER, "name") and said.value.casefold() not in self.own:
+        if said.sure and (said.subject, said.relation) == (USER, "name") and said.value.casefold() not in self.own:
             self.own |= {said.value.casefold()}
         for name in (said.subject, said.value if said.relation in PEOPLE_AND_PETS else USER):
             if name and name != USER and name not in self._people.get(start := tuple(tokens(plain(name))[:2]), ()):

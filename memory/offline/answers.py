@@ -91,6 +91,7 @@ def _answer(archive: Archive, recaller: Recaller, user: User, need: Need, langua
     answer, known, text = _Answer(), archive.knowledge(user), need.text
     if facts := facts_answering(known, text):
         answer.tell(facts, language)
+        answer.quote(said_instead(archive, user, text, recaller.embedder), text, language)
         answer.quote(said_since(archive, recaller, user, facts, text), text, language, later=True)
     elif is_question(text):
         found = said_instead(archive, user, text, recaller.embedder) or _found(archive, recaller, user, need)

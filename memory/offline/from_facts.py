@@ -68,12 +68,13 @@ def said_since(archive: Archive, recaller: Recaller, user: User, facts: Sequence
 
 
 def said_instead(archive: Archive, user: User, question: str, embedder: Embedder | None) -> list[Message]:
-    """With no fact to answer it: the guesses, and what ended the last fact if it says more than that."""
+    """For what no fact answers: the guesses, and what ended the last fact if it says more than that."""
     known, ids = archive.knowledge(user), []
     ending: set[str] = set()
     for asked in find_fact_questions(question):
-        if asked.relation and not asked.of:
-            ended_by, guesses = known.open_matter(asked.relation)
+        relation = asked.of if asked.of and asked.relation == "name" else None if asked.of else asked.relation
+        if relation and not facts_asked_for(known, asked):
+            ended_by, guesses = known.open_matter(relation)
             ending |= {ended_by.source} if ended_by else set()
             ids += [
                 guess.source

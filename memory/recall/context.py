@@ -15,7 +15,7 @@ from threadkeep.memory.recall.sections import LEAST_EXCERPT_TOKENS, Section
 from threadkeep.memory.recall.standing import always_applies, by_bearing, standing
 from threadkeep.memory.recall.thread_parts import last_thread, outline
 from threadkeep.models.tokens import estimate_tokens
-from threadkeep.records import Context, Excerpt, Fact, Hit, Message
+from threadkeep.records import USER, Context, Excerpt, Fact, Hit, Message
 from threadkeep.storage.messages import Trait
 from threadkeep.storage.users import User
 
@@ -62,7 +62,7 @@ def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Cont
         shown |= {found.id for part in sections[1:] for found in part.sources}
         return [message for message in said if message.owner or message.id not in shown]
 
-    sections.append(Section("Said later, which may change a fact:", min(left(), int(need.tokens * _LATER_SHARE))))
+    sections.append(Section("These may state or change a fact:", min(left(), int(need.tokens * _LATER_SHARE))))
     for message in unquoted(since):
         sections[1].add_part(message, need.text, _EXCERPT_TOKENS)
     if need.thread:
@@ -86,7 +86,9 @@ def _said_since(
 ) -> list[Message]:
     """The later messages on the matter of the facts. Only those that are `asked` about are worth a search."""
     known = archive.knowledge(user)
-    doubts = {doubt.source for fact in facts for doubt in known.doubts(fact)}.difference(need.in_view)
+    guessed_name = [] if known.of(USER, "name") else known.open_matter("name")[1][-1:]
+    guesses = (*guessed_name, *(doubt for fact in facts for doubt in known.doubts(fact)))
+    doubts = {guess.source for guess in guesses}.difference(need.in_view)
     doubted = later.latest(archive.by_id(user, doubts).values()) if doubts else []
     naming = later.naming_values(recaller, user, known, [fact for fact in asked if fact.relation != "name"])
     return [*doubted, *later.latest(m for m in naming if m.id not in need.in_view and m.id not in doubts)]

@@ -1,6 +1,6 @@
 import pytest
 
-from threadkeep.language.facts.statements import find_statements
+from threadkeep.language.facts.statements import find_signals, find_statements
 from threadkeep.records import USER, Statement
 
 
@@ -48,6 +48,13 @@ I drive a red Volvo. -> has=a red Volvo
 My sister's name is Eva. She lives in Graz. -> sister=Eva; Eva.lives_in=Graz
 My friend Omar works at Hooli -> friend=Omar; Omar.works_at=Hooli
 I have a dog named Biscuit -> dog=Biscuit
+I'm Lee, 34, live in Hull -> name=Lee; age=34; lives_in=Hull
+I have a dog called Rex and a cat called Tom -> dog=Rex; cat=Tom
+I like films about boats and trains -> likes=films about boats and trains
+Good news: I moved to Derby -> lives_in=Derby
+Remember this: I live in Bern -> lives_in=Bern
+I live in Bern. Translate this: I live in Rome. -> lives_in=Bern
+Call me Kit -> name=Kit
 Hallo, ich heisse Jörg und wohne seit 2019 in Köln. -> name=Jörg; lives_in=Köln
 Ich bin letzten Monat nach Bad Ems gezogen. -> lives_in=Bad Ems
 Jetzt wohne ich in Ulm -> lives_in=Ulm
@@ -123,6 +130,9 @@ Se eu pudesse, moro em Roma ¦ Gosto de você ¦ Trabalho em casa
 如果我住在北京就好了 ¦ 他说，我叫张三 ¦ 我以前住在北京 ¦ 我喜欢猫吗 ¦ 我叫他过来
 我想搬到上海 ¦ 我妈叫我吃饭 ¦ 我在找工作
 My sister, Tom, and I went out
+I moved to Redis ¦ We moved to Jira ¦ I'm Estonian ¦ Ich bin Sachse ¦ Sou Fluminense ¦ Mudei para o Linux
+I moved to Graz in 2004 ¦ I moved to Graz and came back ¦ Me mudei para Natal e voltei ¦ 我搬到了大连，后来离开了
+Fix the typos in this: Hi. I live in Graz. ¦ Übersetze bitte. Ich wohne in Ulm. ¦ 润色一下：你好。我叫李雷。
 im bored ¦ hi im back ¦ This is Peter ¦ Hi, this is Peter, my colleague ¦ is sam here ¦ Actually it's Samira
 I moved to Hull in 2005 and left two years later ¦ I love creating a safe, quiet space ¦ Ich hätte gern ¦ Ich helfe gern
 我姐姐结婚了，搬到了大连 ¦ 我把桌子搬到书房了 ¦ 我住院了 ¦ 我是高中生
@@ -154,3 +164,23 @@ def test_only_known_people_are_read_about():
 def test_a_bare_correction_renames_only_someone_with_a_name_like_it(text):
     assert find_statements(text, own_names={"user", "sam"}) == [Statement(USER, "name", "Samira")]
     assert find_statements(text, own_names={"user", "ola"}) == []
+
+
+def test_an_ambiguous_form_with_an_unknown_value_is_a_guess():
+    assert find_statements("I moved to Redis.") == [Statement(USER, "lives_in", "Redis", sure=False)]
+
+
+@pytest.mark.parametrize(
+    ("text", "relations"),
+    [
+        ("Der Umzug ist geschafft.", ["lives_in"]),
+        ("My brother got a new job.", []),
+        ("If I get a new job I will tell you.", []),
+        ("Sorry, the 14th.", ["talk:corrects_last"]),
+        ("No, thanks", []),
+        ("Let's play a word game.", ["talk:game"]),
+        ("Let's play tennis.", []),
+    ],
+)
+def test_a_message_that_states_nothing_may_still_signal_a_change(text, relations):
+    assert [signal.relation for signal in find_signals(text, [])] == relations

@@ -69,3 +69,50 @@ def test_one_batch_follows_the_chat_and_no_turn_waits_for_it(sqlite_db, groq, mo
         groq.wait_for_requests(5)
     assert ["response_format" in request for request in groq.requests] == [False] * 4 + [True]
     assert groq.requests[-1]["messages"][-1]["content"].count("restored") == 4
+
+
+def test_an_unreadable_answer_is_tried_again_and_at_last_given_up_aloud(memory, groq, caplog):
+    memory.add("wp", [{"text": "Most weekends I restore old radios."}])
+    groq.say("not JSON")
+    groq.say(claims((1, "user", "restores", "old radios")))
+    assert [extract(memory) for _ in range(3)] == [True, True, False]
+    assert [fact.value for fact in memory.facts("wp")] == ["old radios"]
+    memory.add("wp", [{"id": "hard", "text": "Most days I mend clocks."}])
+    for _ in range(3):
+        groq.say("not JSON")
+    assert [extract(memory) for _ in range(4)] == [True, True, True, False]
+    assert "'hard'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "facts"),
+    [
+        ("I live in Excel.", json.dumps({"facts": [], "wrong": [1]}), []),
+        ("I live in Excel.", claims((1, "user", "uses", "Excel")), [("uses", "Excel")]),
+        ("I live in Hull.", claims((1, "user", "lives_in", "Hull")), [("lives_in", "Hull")]),
+        (
+            "I moved to Upper Slaughter.",
+            claims((1, "user", "lives_in", "Upper Slaughter")),
+            [("lives_in", "Upper Slaughter")],
+        ),
+    ],
+)
+def test_a_models_reading_overrules_the_rules(memory, groq, text, answer, facts):
+    memory.add("wp", [{"text": text}])
+    groq.say(answer)
+    extract(memory)
+    assert [(fact.relation, fact.value) for fact in memory.facts("wp", history=True)] == facts
+
+
+def test_closing_reads_a_single_message_and_each_user_has_their_own_batches(memory, groq, monkeypatch):
+    monkeypatch.setattr(extraction, "BATCHES_A_DAY", 1)
+    chat = open_chat(None, load_settings())
+    extractor = extraction.Extractor(memory._archive, chat)
+    for user, thing in [("a", "radios"), ("a", "clocks"), ("b", "boats")]:
+        memory.add(user, [{"text": f"Most weekends I restore {thing}."}])
+        extractor.later(user, chat)
+        if thing != "clocks":
+            groq.say(claims((1, "user", "restores", thing)))
+        extractor.close()
+    assert [[fact.value for fact in memory.facts(user)] for user in "ab"] == [["radios"], ["boats"]]
+    assert len(groq.requests) == 2

@@ -1,7 +1,10 @@
 import pytest
-from talk import say
+from talk import say, stored_bytes
 
-from threadkeep import ThreadkeepError, build_graph
+from threadkeep import Memory, ThreadkeepError, build_graph
+from threadkeep.formats import export_file, import_file
+from threadkeep.memory.given_messages import checked_messages
+from threadkeep.storage import statements
 
 
 def tell(memory, *said, **fields):
@@ -106,3 +109,97 @@ def test_a_preference_can_be_replaced_and_unset_but_not_set_to_nonsense(memory):
         memory.set_preference("wp", "summary_length", "huge")
     assert memory.preferences("wp") == {"summary_length": "medium", "favorite_topics": ["b2"], "last_seen": None}
     assert memory.history("wp") == []
+
+
+def test_a_guess_ends_no_fact_and_goes_into_the_prompt_with_it(memory):
+    *_, guess = tell(memory, "I live in Hull.", "We moved to Upper Slaughter.")
+    context = memory.context("wp", "Hello")
+    assert held(memory, history=True) == [("lives_in", "Hull")]
+    assert ("Upper Slaughter" in context.text, [source.id for source in context.sources]) == (True, [guess])
+
+
+def test_a_prompt_with_an_ended_fact_has_what_ended_it(memory):
+    tell(memory, "I work at Initech.", "I resigned from Initech.", "I like jaz.")
+    memory.correct("wp", memory.facts("wp")[0].id, "opera")
+    text = memory.context("wp", "Do I like jaz, and do I work?").text
+    assert ["I like jaz" in text, "opera" in text, "resigned" in text] == [True] * 3
+
+
+def test_a_game_covers_the_rest_of_its_thread_until_it_is_over(memory):
+    tell(memory, "Let's role-play.", "My name is Grog.", thread="game")
+    tell(memory, "I like tea.", thread="other")
+    tell(memory, "Game over.", "I live in Hull.", thread="game")
+    assert held(memory, history=True) == [("likes", "tea"), ("lives_in", "Hull")]
+
+
+def test_two_people_of_one_name_keep_their_own_facts(memory):
+    tell(memory, "My aunt Eva lives in Graz.", "My boss Eva lives in Linz.", "Eva lives in Wels.")
+    assert [value for relation, value in held(memory) if relation == "lives_in"] == ["Graz", "Linz"]
+    assert '"Eva" (aunt), lives in: "Graz"' in memory.context("wp", "Hello").text
+
+
+@pytest.mark.parametrize("by_message", [True, False])
+def test_someone_whose_name_is_corrected_keeps_their_facts(memory, by_message):
+    tell(memory, "My cousin Jon lives in Graz.")
+    if by_message:
+        tell(memory, "My cousin is called John, not Jon.")
+    else:
+        memory.correct("wp", memory.facts("wp")[0].id, "John")
+    assert {(fact.subject, fact.value) for fact in memory.facts("wp")} == {("user", "John"), ("John", "Graz")}
+
+
+@pytest.mark.parametrize("value", ["Crème", "creme"])
+def test_a_correction_of_an_accent_or_a_capital_takes_effect(memory, value):
+    tell(memory, "I like Creme.")
+    memory.correct("wp", memory.facts("wp")[0].id, value)
+    assert held(memory) == [("likes", value)]
+
+
+def test_a_fact_keeps_its_id_and_its_correction_when_its_sources_change(memory, db):
+    first, _ = tell(memory, "I like quidditch.", "I love quidditch.")
+    [fact] = memory.facts("wp")
+    tell(memory, "I enjoy quidditch.", at="2019-01-01")
+    memory.correct("wp", fact.id, "polo")
+    memory.forget("wp", ids=[first])
+    assert (memory.facts("wp", history=True)[0].id, held(memory)) == (fact.id, [("likes", "polo")])
+    memory.forget("wp", facts=[fact.id])
+    assert (b"quidditch" in stored_bytes(db), held(memory)) == (False, [("likes", "polo")])
+
+
+def test_a_correction_outlives_its_first_source_in_an_export_too(memory, tmp_path):
+    first, _ = tell(memory, "I like jaz.", "I love jaz.")
+    memory.correct("wp", memory.facts("wp")[0].id, "jazz")
+    memory.forget("wp", ids=[first])
+    export_file(memory, "wp", tmp_path / "all.jsonl")
+    import_file(memory, "other", tmp_path / "all.jsonl")
+    assert [fact.value for fact in memory.facts("other")] == ["jazz"]
+
+
+def test_an_id_tells_nothing_of_the_value(memory):
+    for user, town in [("a", "Hull"), ("b", "York")]:
+        memory.add(user, [{"id": "m1", "text": f"I live in {town}."}])
+    assert memory.facts("a")[0].id == memory.facts("b")[0].id
+
+
+def test_another_process_reads_only_the_new_statements_and_sees_deletions(memory, db, monkeypatch):
+    first, _ = tell(memory, "I like tea.", "I live in Hull.")
+    with Memory(db) as other:
+        assert len(held(other)) == len(held(memory)) == 2
+        with monkeypatch.context() as patch:
+            patch.delattr(statements, "in_order")
+            tell(memory, "I live in York.")
+            tell(memory, "I live in Bath.", at="2019-01-01")
+            assert held(other) == [("likes", "tea"), ("lives_in", "York")]
+        memory.forget("wp", ids=[first])
+        tell(memory, "I like jazz.")
+        assert held(other) == [("lives_in", "York"), ("likes", "jazz")]
+
+
+def test_a_write_that_is_rolled_back_leaves_no_fact(memory):
+    tell(memory, "I like tea.")
+    with pytest.raises(ZeroDivisionError), memory._archive.database.write():
+        memory._archive.add("wp", checked_messages([{"text": "I like gin."}]))
+        assert len(held(memory)) == 2
+        raise ZeroDivisionError
+    tell(memory, "I like jazz.")
+    assert held(memory) == [("likes", "tea"), ("likes", "jazz")]

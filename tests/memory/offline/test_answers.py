@@ -56,6 +56,17 @@ def test_a_question_is_answered_by_the_remark_that_fits_and_by_no_other(sqlite_d
         (["The wifi password is plum7."], "what's the pasword?", ["plum7"], []),
         (["My dad drives a Volvo."], "What car do I drive?", [], ["Volvo"]),
         (["Minha irmã mora em Braga."], "Onde mora meu irmão?", [], ["Braga"]),
+        (["I live in Hull.", "I moved to Android."], "Where do I live?", ["Hull"], ["Android"]),
+        (["I live in Hull.", "I moved to Bavaria."], "Where do I live?", ["Hull", "Later", "Bavaria"], []),
+        (["I live in Hull.", "Hull is history, York suits us."], "Where do I live?", ["Later", "York"], []),
+        (["I live in Hull.", "I moved to York."], "Do I still live in Hull?", ["York"], []),
+        (["Moro em Faro.", "Não, é Fafe."], "Onde eu moro?", ["Fafe"], []),
+        (["i work at asda", "i quit asda, off to aldi"], "where do i work", ["aldi"], []),
+        (["The gate code is 1290.", "Sorry, 1209."], "What is the gate code?", ["1209"], []),
+        (["Ticket AB-71 is the boiler.", "Ticket AB-72 is the roof."], "What is ticket AB-7?", [], ["boiler", "roof"]),
+        (["Room 12 is the lab.", "Room 21 is the office."], "What is room 12?", ["lab"], ["office"]),
+        (["我叫周宁", "钥匙在抽屉里"], "我叫什么，钥匙在哪里？", ["周宁", "抽屉"], []),
+        (["My name is Ola."], "What is my name and where is the canoe?", ["Ola", "nothing", "canoe"], []),
         (["My neighbour has the spare key."], "Who has my spare key?", ["neighbour"], []),
     ],
 )
@@ -126,3 +137,13 @@ def test_a_quoted_passage_has_no_heading_marks(sqlite_db, tmp_path):
     memory.learn("wp", read_document(tmp_path / "reef.md"))
     reply = say(build_graph(memory), "explain coral bleaching")
     assert reply == "From reef.md, Causes: “Coral bleaching comes from warm water.”"
+
+
+def test_a_corrected_message_is_quoted_with_the_correction_and_both_are_recorded(sqlite_db):
+    memory = Memory(sqlite_db)
+    [source] = memory.add("wp", [{"text": "I am allergic to soy."}])
+    memory.correct("wp", memory.facts("wp")[0].id, "sesame")
+    for question in ["Am I allergic to soy?", "Am I allergic to sesame?"]:
+        assert "You are allergic to sesame." in say(build_graph(memory), question, thread=question)
+    quotes = memory.history("wp", "Am I allergic to soy?")[-1].details["quotes"]
+    assert quotes == [source, *memory.facts("wp")[0].sources]
