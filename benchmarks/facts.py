@@ -38,13 +38,12 @@ def importing(folder: Path, count: int) -> float:
 
 
 def turn(folder: Path, count: int) -> float:
-    """The median of a turn that states a fact, with the context that a model would get for it."""
+    """The median of a turn that states a fact."""
     with Memory(folder / f"turns{count}.db", embeddings="none") as memory:
         memory.add("u", [{"text": stating(number), "at": START} for number in range(count * 4 // 5)])
         graph, costs = build_graph(memory, model="none"), []
         for text in map(stating, range(count, count + 60)):
             began = time.process_time()
-            memory.context("u", text)
             graph.invoke({"messages": [("user", text)]}, {"configurable": {"thread_id": "t", "user_id": "u"}})
             costs.append(time.process_time() - began)
         return median(costs)

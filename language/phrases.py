@@ -1,7 +1,7 @@
 """The patterns of the data files, compiled when first used.
 
 An entry of a data file is a regular expression a line, or a table of such entries whose keys say what they mean.
-`{name}` stands for the entry `name` of the same section or of `[terms]`, and `{part=name}` also captures it as
+`{name}` stands for the entry `name` of the same section, `[terms]` or `[dates]`; `{part=name}` also captures it as
 `part`. Patterns are written with accents but match `spelling.plain` text, and never half a word.
 """
 
@@ -141,8 +141,8 @@ def expand(source: str, language: str, section: str) -> str:
 @cache
 def _term(language: str, section: str, name: str) -> str:
     entry = _entry(language, section, name)
-    if entry is None:
-        raise KeyError(f"{language}.toml has no entry {name} in [{section}] or [terms]")
+    if entry is None and (entry := _entry(language, "dates", name)) is None:
+        raise KeyError(f"{language}.toml has no entry {name} in [{section}], [terms] or [dates]")
     lines = _lines(entry) if isinstance(entry, str) else _words(entry)
     return expand("|".join(source for _, source in lines), language, section)
 

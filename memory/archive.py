@@ -53,8 +53,9 @@ class Archive:
 
     def _naming_statements(self, user: User, message: Message) -> Message:
         """A correction names every statement of its fact, so it holds while any of them is left."""
-        is_new_correction = message.role == "setting" and "ends" in message.details
-        known = self.knowledge(user) if is_new_correction else Knowledge()
+        if message.role != "setting" or "ends" not in message.details:
+            return message
+        known = self.knowledge(user)
         if wrong := [fact for fact in known.now if fact.id == message.details["ends"]]:
             ends = " ".join(known.ids_of_same_fact(known.last_said(wrong[0])))
             return replace(message, details=message.details | {"ends": ends})
@@ -63,7 +64,7 @@ class Archive:
     def state(self, session: Session, user: User, stated: Sequence[tuple[int, Statement, str]]) -> None:
         if stated:
             statements.insert(session, user.id, stated)
-        if any(origin != statements.BY_RULE or old_corrections.is_old(said) for _, said, origin in stated):
+        if any(origin != statements.BY_RULE or old_corrections.is_old(said.replaces) for _, said, origin in stated):
             old_corrections.rewrite(session, user.id)
 
     def restate(self, session: Session, user: User) -> None:

@@ -85,6 +85,11 @@ def set_fact_ids(session: Session, rows: Iterable[tuple[str, int]]) -> None:
     session.run_many("UPDATE statements SET fact_id = ? WHERE id = ?", rows)
 
 
+def all_replaces(session: Session, user_id: int) -> list[str]:
+    sql = "SELECT replaces FROM statements WHERE user_id = ? AND replaces <> ''"
+    return [replaces for (replaces,) in session.run(sql, user_id)]
+
+
 def set_replaces(session: Session, row: int, replaces: str) -> None:
     session.run("UPDATE statements SET replaces = ? WHERE id = ?", replaces, row)
 

@@ -8,7 +8,7 @@ from threadkeep.language.catalog import languages
 from threadkeep.language.facts.clauses import Clause, asserted_clauses, prose_sentences
 from threadkeep.language.facts.kin import kin_in, kin_named
 from threadkeep.language.facts.relations import PEOPLE_AND_PETS, SIMILAR_NAME, favorite, similar_names
-from threadkeep.language.facts.values import LISTED, is_given_name, is_known, leading_name, read_values
+from threadkeep.language.facts.values import LISTED, is_doubtful, is_given_name, is_known, leading_name, read_values
 from threadkeep.language.phrases import Found, phrases
 from threadkeep.language.spelling import plain, tidy
 from threadkeep.language.words import fold
@@ -219,7 +219,8 @@ class Reader:
             if part == "liked_verb":
                 values = [_infinitive(value, self.language) for value in values]
             for value in values:
-                sure = is_current and (not is_ambiguous or is_known(value, relation))
+                is_clear = is_known(value, relation) if is_ambiguous else not is_doubtful(value, relation)
+                sure = found.meaning == "ends" or (is_current and is_clear)
                 statements.append(Statement(subject, relation, value, found.meaning != "ends", sure))
         return sorted(statements, key=lambda statement: statement.relation)
 

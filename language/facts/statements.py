@@ -19,6 +19,7 @@ from threadkeep.records import USER, Statement
 LONGEST_MESSAGE = 10_000  # anything longer was pasted, and its "I" is seldom the user
 _LONGEST_NEWS = 300  # a longer message has a word such as "joined" by chance
 _LONGEST_CORRECTION = 80
+_TELLING_CHARS = 200
 
 
 def find_statements(
@@ -31,17 +32,14 @@ def find_statements(
     if len(text) > LONGEST_MESSAGE:
         return []
     simple = plain(text)
-    words = tokens(simple)
     names = [name for name in known if name != USER and plain(name) in simple]
-    cued = (code for code in languages() if not word_set(code, "statements", "cues").isdisjoint(words))
-    if not (spoken := list(languages()) if names else [code for code in cued if _has_hint(simple, code)]):
-        return []
+    spoken = list(languages()) if names else _languages_to_try(text, simple)
     framed = framing(text)
     statements: list[Statement] = []
     for language in spoken:
         statements += Reader(language, names, own_names, year).read(framed.own[: framed.sure_until])
-        doubtful = Reader(language, names, own_names, year).read(framed.own[framed.sure_until :])
-        statements += [replace(statement, sure=False) for statement in doubtful]
+        if doubtful := framed.own[framed.sure_until :]:
+            statements += [replace(s, sure=False) for s in Reader(language, names, own_names, year).read(doubtful)]
     return list(dict.fromkeys(statements))
 
 
@@ -73,8 +71,8 @@ def own_clauses(text: str, language: str) -> list[str]:
     return [clause.written for sentence in said for clause in asserted_clauses(sentence, language) if clause.written]
 
 
-def _has_hint(simple: str, language: str) -> bool:
-    """A second pre-filter, for a language whose cue words are in most messages."""
-    return "hint" not in languages()[language]["statements"] or bool(
-        phrases(language, "statements", "hint").within(simple)
-    )
+def _languages_to_try(text: str, simple: str) -> list[str]:
+    """The one it is in, and any other in which it says "I"."""
+    detected, words = detect_language(text[:_TELLING_CHARS]), set(tokens(simple))
+    own = (code for code in languages() if not word_set(code, "claims", "oneself").isdisjoint(words))
+    return list(dict.fromkeys([detected, *own])) if detected else list(languages())

@@ -15,6 +15,7 @@ _MOST_WORDS = 6
 _MOST_WORDS_OF = {"name": 4, "employer": 9, "thing": 8}
 _MOST_CHARACTERS = 12  # in a script without spaces
 _TRAILING_SYMBOLS = re.compile(r"(?<=[\w+#])[^\w+#]+$")
+_EMOJI = re.compile(r" ?[^\x00-\u2e7f\u3040-\u9fff\uff00-\uffef]")
 _QUOTES = " \"'“”„‘’«»「」《》*"
 _KINDS = {"lives_in": "place", "from": "place", "works_at": "employer", "works_as": "job", "has": "possession"}
 
@@ -26,7 +27,7 @@ def read_values(written: str, relation: str, language: str, *, guessed: bool = F
     if relation in ("age", "birthday") or relation.startswith("pref:"):
         return list(filter(None, [written.strip(_QUOTES)]))
     kind = "name" if is_name(relation) else _KINDS.get(relation, "thing")
-    written = _cut(written, "value_end", language)
+    written = _cut(_EMOJI.split(written)[0], "value_end", language)
     if kind != "thing":
         written = _cut_outside_names(written, language, joins=kind in ("employer", "place"))
     items = _items(written, language) if relation in LISTED else [written]
@@ -85,6 +86,11 @@ def is_known(value: str, relation: str) -> bool:
     return _KINDS.get(relation) == "place" and "-".join(fold(value).split()).removeprefix("the-") in places()
 
 
+def is_doubtful(value: str, relation: str) -> bool:
+    """ "I live in hope": a place that has no capital must be a known one."""
+    return _KINDS.get(relation) == "place" and value.islower() and not is_known(value, relation)
+
+
 @cache
 def _given_names() -> frozenset[str]:
     return frozenset(name for language in languages() for name in word_set(language, "names", "given"))
@@ -102,7 +108,7 @@ def _fits(value: str, kind: str, language: str, *, guessed: bool) -> bool:
     most_words = _MOST_WORDS_OF.get(kind, _MOST_WORDS)
     if not any(map(str.isalpha, value)) or value.count(" ") >= most_words or len(value) > 80:
         return False
-    if sum(map(is_han, value)) > _MOST_CHARACTERS:
+    if sum(map(is_han, value)) > _MOST_CHARACTERS or "…" in simple or "?" in simple:
         return False
     if any(phrases(language, "statements", name).within(simple) for name in ("not_a_value", "unfinished")):
         return False

@@ -4,7 +4,6 @@ from hashlib import blake2b
 
 from threadkeep.language.facts.relations import BY_ID
 from threadkeep.memory.facts.knowledge import Knowledge
-from threadkeep.records import Statement
 from threadkeep.storage import messages, statements, users
 from threadkeep.storage.database import Session
 from threadkeep.storage.statements import Sourced
@@ -12,17 +11,17 @@ from threadkeep.storage.statements import Sourced
 _OLD_ID_CHARS = 10
 
 
-def is_old(said: Statement) -> bool:
-    return said.replaces.startswith(BY_ID) and len(said.replaces) == len(BY_ID) + _OLD_ID_CHARS
+def is_old(replaces: str) -> bool:
+    return replaces.startswith(BY_ID) and len(replaces) == len(BY_ID) + _OLD_ID_CHARS
 
 
 def rewrite(session: Session, user_id: int) -> None:
     """One whose fact is not here stays as it is, as an import may still bring that."""
-    stated = statements.in_order(session, user_id)
-    if not (old := [sourced for sourced in stated if is_old(sourced.statement)]):
+    if not any(map(is_old, statements.all_replaces(session, user_id))):
         return
+    stated = statements.in_order(session, user_id)
     known, by_old_id = Knowledge(stated), {_old_id(sourced): sourced for sourced in stated}
-    for correction in old:
+    for correction in (sourced for sourced in stated if is_old(sourced.statement.replaces)):
         if wrong := by_old_id.get(correction.statement.replaces.removeprefix(BY_ID)):
             ends = " ".join(known.ids_of_same_fact(wrong))
             [message] = messages.by_seq(session, user_id, [correction.seq]).values()
