@@ -50,7 +50,7 @@ class Memory:
         self._chat = None if model is None else _open_chat(model)
         self._archive = Archive(open_database(settings.db if db is None else db))
         self._recaller = Recaller(self._archive.database, embedder)
-        self._extractor = Extractor(self._archive)
+        self._extractor = Extractor(self._archive, self._chat)
 
     def __enter__(self) -> Self:
         return self
@@ -60,7 +60,7 @@ class Memory:
 
     def close(self) -> None:
         self._recaller.background.stop()
-        self._extractor.background.stop()
+        self._extractor.close()
         self._archive.database.close()
 
     def add(self, user: str, messages: Iterable[Any], *, thread: str | None = None) -> list[str]:

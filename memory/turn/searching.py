@@ -28,13 +28,13 @@ def search(
     """The arguments come from a model, so a bad one is an InputError to pass back to it."""
     query, since, until = query or "", since or None, until or None
     hits: list[Message] = []
-    if memory._archive.user(user) is None:  # `Memory` would fall back on a thread of that name
+    if (owner := memory._archive.user(user)) is None:  # `Memory` would fall back on a thread of that name
         user = _NOBODY
     if isinstance(query, str) and not query.strip():
         hits += memory.history(user, since=since, until=until, last=2 * _HITS) if since or until else []
     else:
         hits += memory.search(user, query, _HITS, since=since, until=until, shared=shared)
-    found = quote([hit for hit in hits if hit.role != "system"], query, prompt_tokens // 2)
+    found = quote(hits, query, prompt_tokens // 2, memory._archive.knowledge(owner) if owner else None)
     return found if found.sources else replace(found, text=_NOTHING)
 
 

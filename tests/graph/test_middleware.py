@@ -193,3 +193,12 @@ def test_a_models_note_is_no_standing_instruction(memory):
 def test_the_model_is_not_told_of_a_command_that_only_our_graph_takes(memory, model):
     say(create_agent(model, [], middleware=[ThreadkeepMiddleware(memory)]), "Hello")
     assert "You cannot erase memory." in model.shown and '"forget"' not in model.shown
+
+
+def test_the_recall_tool_gives_an_outdated_message_with_what_holds_now(memory):
+    memory.add(
+        "wp", [{"text": "I live in Porto.", "at": "2024-01-01"}, {"text": "I moved to Lisbon.", "at": "2025-01-01"}]
+    )
+    recall, _ = memory_tools(memory)
+    found = recall.invoke({"query": '"Porto"'}, config())
+    assert "Porto" in found and "Lisbon" in found

@@ -45,7 +45,7 @@ def test_a_models_paraphrase_goes_but_its_other_replies_stay(memory, db, groq):
 
 def test_a_fact_goes_with_its_sources_and_the_one_it_replaced_holds_again(memory, db):
     graph = build_graph(memory)
-    for line in ["I live in Leeds.", "I moved to Zanzibarquux.", "Where do I live?"]:
+    for line in ["I live in Leeds.", "I live in Zanzibarquux.", "Where do I live?"]:
         say(graph, line)
     turn(graph, "Nice weather today.", thread="t2")
     memory.forget("wp", facts=[memory.facts("wp")[0].id])
