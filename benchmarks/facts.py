@@ -1,14 +1,8 @@
-"""How the cost of facts grows, in CPU time: python benchmarks/facts.py [HISTORIES.jsonl]
+"""How the cost of facts grows, in CPU time: python benchmarks/facts.py"""
 
-With a file of histories, also the cost of adding 48,000 of its messages with no embedder.
-"""
-
-import json
-import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
-from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
@@ -49,21 +43,9 @@ def turn(folder: Path, count: int) -> float:
         return median(costs)
 
 
-def adding(folder: Path, histories: str, count: int = 48_000) -> float:
-    with Path(histories).open(encoding="utf-8") as lines:
-        said = [message for line in lines for message in json.loads(line)["messages"]]
-    given = [message | {"id": str(number)} for number, message in enumerate(islice(cycle(said), count))]
-    with Memory(folder / "long.db", embeddings="none") as memory:
-        began = time.process_time()
-        memory.add("u", given)
-        return time.process_time() - began
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         for size in (4_000, 40_000):
             print(f"import of {size:,} messages that state facts: {importing(Path(name), size):.1f} s", flush=True)
         for size in (2_000, 20_000):
             print(f"a turn with {size:,} statements: {turn(Path(name), size) * 1000:.1f} ms", flush=True)
-        for path in sys.argv[1:]:
-            print(f"add of 48,000 long messages: {adding(Path(name), path):.1f} s")

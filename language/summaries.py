@@ -108,8 +108,9 @@ def _pieces(text: str, start: int, end: int, room: int) -> list[tuple[int, int]]
 
 
 def _best_run(places: list[tuple[int, int]], matches: list[frozenset[str]], room: int) -> tuple[int, int]:
-    """The first and last sentence of the best window. Rare words count for more."""
+    """The first and last sentence of the best window. Rare words count for more, and numbers twice."""
     spread = Counter(term for sentence in matches for term in sentence)
+    weights = {term: math.log(1 + len(places) / seen) * (1 + term.isdigit()) for term, seen in spread.items()}
     inside: Counter[str] = Counter()
     best, best_score, after = (0, 0), -1.0, 0
     for first, (start, _) in enumerate(places):
@@ -117,7 +118,7 @@ def _best_run(places: list[tuple[int, int]], matches: list[frozenset[str]], room
             inside.update(matches[after])
             after += 1
         if matches[first] or not spread:
-            score = math.fsum(math.log(1 + len(places) / spread[term]) for term in inside)
+            score = math.fsum(weights[term] for term in inside)
             if score > best_score:
                 best, best_score = (first, after - 1), score
         for term in matches[first]:

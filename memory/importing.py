@@ -75,8 +75,9 @@ class Import:
         store = self._store_conversations if self.export.linked else self._store_messages
         self.new[user.name] += sum(message.role != "setting" for message in store(session, user, given))
         if claims := [entry for entry in batch if isinstance(entry, Claim)]:
-            held = {(sourced.source, sourced.statement) for sourced in statements.in_order(session, user.id, True)}
             sources = self.archive.by_id(user, (claim.source for claim in claims))
+            stated = statements.of_messages(session, user.id, (source.seq for source in sources.values()))
+            held = {(sourced.source, sourced.statement) for sourced in stated}
             new = [claim for claim in claims if claim.source in sources and (claim.source, claim.statement) not in held]
             self.archive.state(session, user, [(sources[c.source].seq, c.statement, c.origin) for c in new])
         for entry in batch:

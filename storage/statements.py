@@ -7,7 +7,7 @@ from datetime import datetime
 
 from threadkeep.records import Statement
 from threadkeep.storage import users
-from threadkeep.storage.database import Row, Session
+from threadkeep.storage.database import Row, Session, run_for_each
 from threadkeep.storage.moments import time_at
 
 BY_RULE = "rule"
@@ -65,6 +65,11 @@ def in_order(session: Session, user_id: int, set_aside_too: bool = False) -> lis
     """By the date of their message, not by when they were stored: an old import never overrides newer news."""
     sql = f"{_SELECT} AND aside <= ? ORDER BY moment, position, seq, statements.id"
     return [_sourced(row) for row in session.run(sql, user_id, int(set_aside_too))]
+
+
+def of_messages(session: Session, user_id: int, seqs: Iterable[int]) -> list[Sourced]:
+    rows = run_for_each(session, f"{_SELECT} AND statements.seq IN ({{}})", user_id, values=seqs)
+    return [_sourced(row) for row in rows]
 
 
 def stored_after(session: Session, user_id: int, row: int) -> list[Sourced]:

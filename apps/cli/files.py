@@ -32,7 +32,8 @@ def learn(
 
     with open_memory(db) as memory:
         known = memory.documents(user_name(user))
-        if not paths and sys.stdin.isatty():
+        piped = b"" if paths or sys.stdin.isatty() else _stdin()
+        if not (paths or piped or name):
             output.as_json(known) if as_json else output.result("\n".join(known) or "No documents yet.")
             return
         learned: list[_Learned] = []
@@ -44,7 +45,7 @@ def learn(
             for done, path in enumerate(found):
                 progress(done, len(found))
                 try:
-                    document = _from_text(_stdin(), name) if _is_stdin(path) else read_document(path)
+                    document = _from_text(piped or _stdin(), name) if _is_stdin(path) else read_document(path)
                     learned.append(_Learned(replace(document, passages=()), memory.learn(user_name(user), document)))
                 except InputError as error:
                     failures.append(error)

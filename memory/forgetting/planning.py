@@ -1,7 +1,7 @@
 """What forgetting would take. A preview and the erasure itself both come from here."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from threadkeep.language.facts.relations import value_key
 from threadkeep.memory import documents
@@ -64,6 +64,8 @@ def plan(archive: Archive, user: User, target: Target) -> Plan:
     # A fact whose ID is no longer known may have been any of those that go.
     staying = {fact.id for fact in known.ever} - {fact.id for fact in facts}
     replies = derived_from(stored, ids | _earlier_passages(stored, target), lambda fact: fact not in staying, traces)
+    if stranded := _stranded(stored, ids | {reply.id for reply in replies}) - set(target.ids):
+        return plan(archive, user, replace(target, ids={*target.ids, *stranded}))
     touched = [fact.id for fact in known.ever if not ids.isdisjoint(fact.sources)]
     marks = [*_documents(target), *(m.id for m in (*named, *replies)), *touched, *(fact.value for fact in facts)]
     erasure = Erasure(tuple(named), tuple(replies), tuple(facts), tuple(restored), user.last_seq)
@@ -75,6 +77,12 @@ def _is_named(message: Message, ids: Collection[str], target: Target) -> bool:
         return True
     in_scope = message.thread in target.threads if target.threads else target.where is not None
     return in_scope and (target.where is None or target.where(message))
+
+
+def _stranded(stored: Sequence[Message], going: Collection[str]) -> set[str]:
+    """What is set aside in a thread that loses all else. No list would show that thread, so it could never go."""
+    emptied = {m.thread for m in stored if m.id in going} - {m.thread for m in stored if not (m.id in going or m.aside)}
+    return {message.id for message in stored if message.thread in emptied and message.id not in going}
 
 
 def _gist(fact: Fact) -> tuple[str, str, str]:

@@ -24,7 +24,9 @@ def worth_quoting(pairs: Sequence[tuple[Hit, Match]], text: str, scope: Scope, i
         pairs = sorted([*telling, *asking[:_MOST_QUESTIONS]], key=lambda pair: -pair[0].score)
     if not is_personal:  # a general question is near to something in any large archive
         pairs = [
-            pair for pair in pairs if _is_close(*pair) or _is_shared_on_it(*pair) or (scope.advice and pair[1].is_wish)
+            (hit, match)
+            for rank, (hit, match) in enumerate(pairs)
+            if _is_close(hit, match) or _is_reference_on_it(hit, match, rank) or (scope.advice and match.is_wish)
         ]
     if scope.count or scope.overview:
         return [hit for hit, _ in pairs]
@@ -45,6 +47,7 @@ def _has_most_words(match: Match) -> bool:
     return match.coverage >= _MOST_WORDS
 
 
-def _is_shared_on_it(hit: Hit, match: Match) -> bool:
-    """What is shared is there to answer general questions, so less is asked of it."""
-    return hit.owner is not None and (match.similarity >= _CLOSE / 2 or match.coverage >= _MOST_WORDS / 2)
+def _is_reference_on_it(hit: Hit, match: Match, rank: int) -> bool:
+    """Shared memory and documents are there to answer general questions, so less is asked of them."""
+    is_reference = hit.owner is not None or (bool(hit.document) and rank == 0 and any(match.strengths))
+    return is_reference and (match.similarity >= _CLOSE / 2 or match.coverage >= _MOST_WORDS / 2)

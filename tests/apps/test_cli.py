@@ -118,6 +118,7 @@ def test_learn_takes_a_folder_and_standard_input_and_goes_on_past_a_broken_file(
     printed = run("learn", folder, code=1)
     assert ("Learned tides.md" in printed.out, "broken.pdf" in printed.err) == (True, True)
     run("learn", "-", "--name", "bees", typed="Bees dance to show the way.")
+    assert len(run("learn", "--json", typed="")) == 2
     assert "tides.md, Costs" in run("ask", "Are tidal power stations expensive?").out
     assert run("summarize", "bees", "--json")["text"] == "Bees dance to show the way."
     assert "extractive" in run("summarize", typed="Owls hunt at night. They fly silently.").out

@@ -258,3 +258,13 @@ def test_a_conversation_is_forgotten_from_within_it(graph, memory, request_, yes
     say(graph, yes)
     assert PEANUTS not in history(memory) + window(graph)
     assert "I live in Leeds." in history(memory)
+
+
+def test_forgetting_a_threads_last_message_leaves_no_hidden_branch(graph, memory, tmp_path):
+    send(graph, HumanMessage(PEANUTS, id="q"))
+    send(graph, "I live in Leeds.")
+    send(graph, HumanMessage(WALNUTS, id="q"))
+    assert "I live in Leeds." in texts(memory.forget("wp", ids=["q"], dry_run=True).messages)
+    memory.forget("wp", ids=["q"])
+    export_file(memory, "wp", tmp_path / "all.jsonl")
+    assert "Leeds" not in (tmp_path / "all.jsonl").read_text()
