@@ -19,7 +19,7 @@ _OPENING = 200  # characters
 @dataclass(frozen=True)
 class Framing:
     own: str  # the text before any frame
-    sure_until: int  # from here on it follows a colon, and may or may not be the writer's
+    sure_until: int  # from here on it follows a colon or the mention of a text, and may or may not be the writer's
 
 
 def framing(text: str) -> Framing:
@@ -32,6 +32,8 @@ def framing(text: str) -> Framing:
         for language in _spoken(text[start:end]):
             if _has(sentence, language, "frame") or _has(sentence, language, "game"):
                 return Framing(text[:start], sure_until)
+            if _has(sentence, language, "borrowed"):
+                sure_until = min(sure_until, start)
             for lead, rest in _at_colons(sentence, language):
                 if _introduces_text(lead, rest, language):
                     return Framing(text[: end - len(rest)], sure_until)

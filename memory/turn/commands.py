@@ -14,7 +14,7 @@ from threadkeep.language.requests.commands import ForgetRequest, SummaryRequest,
 from threadkeep.language.requests.questions import find_fact_question, only_asks
 from threadkeep.language.requests.subjects import suffixes_named
 from threadkeep.language.summaries import best_excerpt, sentences
-from threadkeep.language.words import content_words, words
+from threadkeep.language.words import content_words, spaced, words
 from threadkeep.memory import documents, summaries
 from threadkeep.memory.api import Memory
 from threadkeep.memory.facts import preferences
@@ -212,7 +212,17 @@ def _meant(asking: Asking, user: User, request: ForgetRequest) -> tuple[list[Mes
     listing = {message.id for message in stating.values() if message.details.get("key") == "favorite_topics"}
     found = relevant(recaller.find(user, request.about, _LOOK_BACK), recaller.embedder)
     said = {key: m for key, m in stating.items() if key not in listing} | {h.id: h for h in found if h.role == "user"}
+    rivals = _stating_other_values(known.ever, request.about)
+    said = {key: message for key, message in said.items() if key not in rivals}
     return list(said.values())[:_MOST_PROPOSED], [fact.id for fact in facts if not listing.isdisjoint(fact.sources)]
+
+
+def _stating_other_values(facts: Sequence[Fact], about: str) -> set[str]:
+    """ "I live in Leeds" is near in words to "that I live in Bristol", and is not what is meant."""
+    named = [fact for fact in facts if spaced(fact.value) in spaced(about)]
+    matters = {(fact.subject, fact.relation) for fact in named}
+    others = {source for fact in facts if (fact.subject, fact.relation) in matters for source in fact.sources}
+    return others.difference(*(fact.sources for fact in named))
 
 
 def _that(asking: Asking, user: User) -> list[Message]:

@@ -268,3 +268,9 @@ def test_forgetting_a_threads_last_message_leaves_no_hidden_branch(graph, memory
     memory.forget("wp", ids=["q"])
     export_file(memory, "wp", tmp_path / "all.jsonl")
     assert "Leeds" not in (tmp_path / "all.jsonl").read_text()
+
+
+def test_forgetting_a_new_home_in_the_chat_brings_back_the_old(graph, memory):
+    for text in ("I live in Leeds.", "I moved to Bristol.", "Forget that I live in Bristol.", "yes"):
+        say(graph, text)
+    assert [fact.value for fact in memory.facts("wp")] == ["Leeds"]

@@ -184,3 +184,21 @@ def test_an_ambiguous_form_with_an_unknown_value_is_a_guess():
 )
 def test_a_message_that_states_nothing_may_still_signal_a_change(text, relations):
     assert [signal.relation for signal in find_signals(text, [])] == relations
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Got this from Tom. Hi, my name is Tom and I live in Dublin.",
+        "Write a bio for my friend. I am a nurse and I live in Leeds.",
+        "Is this sentence correct? I live in Madrid.",
+        "Last night I had a dream. I live in Tokyo and I work at Sony.",
+        "Hier die Mail von Jan. Ich heiße Jan und wohne in Kiel.",
+        "Recebi isto do João. Meu nome é João e moro em Faro.",
+        "朋友发来的消息。我叫李明，我住在杭州。",
+        "我叫小王去买菜。",
+        "Trabalho na segunda-feira.",
+    ],
+)
+def test_what_may_be_anothers_words_or_mean_something_else_is_no_fact(text):
+    assert claims(text) == ""
