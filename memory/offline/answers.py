@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from threadkeep.details import Details
 from threadkeep.language.catalog import say
+from threadkeep.language.facts.frames import game_change
 from threadkeep.language.facts.statements import find_statements
 from threadkeep.language.requests.commands import asks_for_writing, is_greeting
 from threadkeep.language.requests.parts import question_parts
@@ -68,9 +69,13 @@ def without_model(archive: Archive, recaller: Recaller, name: str, need: Need, l
         return Reply(say(language, "hello"))
     if is_question(text):
         return Reply(say(language, "needs_model" if asks_for_writing(text) else "nothing_known"))
-    if stated:
+    if stated and not _in_a_game(need.earlier):
         return Reply(say(language, "noted_facts", facts=described(stated, language)))
     return Reply(say(language, "needs_model" if asks_for_writing(text) else "noted"))
+
+
+def _in_a_game(earlier: Sequence[str]) -> bool:
+    return next((begins for begins in map(game_change, reversed(earlier)) if begins is not None), False)
 
 
 def _answer_each_part(archive: Archive, recaller: Recaller, user: User, need: Need, language: str) -> _Answer:

@@ -274,3 +274,9 @@ def test_forgetting_a_new_home_in_the_chat_brings_back_the_old(graph, memory):
     for text in ("I live in Leeds.", "I moved to Bristol.", "Forget that I live in Bristol.", "yes"):
         say(graph, text)
     assert [fact.value for fact in memory.facts("wp")] == ["Leeds"]
+
+
+def test_a_role_is_not_repeated_as_a_fact(memory):
+    graph = build_graph(memory, model="none")
+    say(graph, "Let's role-play.")
+    assert "Zelda" not in say(graph, "My name is Zelda.")
