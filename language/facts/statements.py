@@ -1,4 +1,4 @@
-"""What a message states in plain words. These rules would rather miss a fact than invent one."""
+"""What a message states in plain words. An ambiguous form gives only a guess."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
