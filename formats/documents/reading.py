@@ -59,7 +59,8 @@ def find_documents(paths: Iterable[Path | str], on_error: Callable[[FormatError]
     return list(found.values())
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: str | os.PathLike[str]) -> Document:
+    path = Path(path)
     try:
         _check_file(path)
         with path.open("rb") as file:

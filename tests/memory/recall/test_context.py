@@ -178,6 +178,6 @@ def test_an_instruction_ends_when_its_subject_is_allowed_again(memory):
 def test_the_best_passage_is_quoted_for_a_general_question_on_one_row_of_a_table(memory, tmp_path):
     rows = [f"Person {number};colleague;555-1{number:03}" for number in range(81)]
     (path := tmp_path / "contacts.csv").write_text("\n".join(["Name;Role;Phone", *rows, "Zoe Brandt;dentist;555-0999"]))
-    memory.learn("ana", read_document(path))
+    memory.learn("ana", read_document(str(path)))
     assert "555-0999" in memory.context("ana", "What is the dentist's phone number?").text
     assert "555-1025" in best_excerpt(path.read_text(), "What is the phone of Person 25?", 300)
