@@ -20,7 +20,7 @@ def _estimate(text: str) -> int:
     return len(tokens) if text.isascii() else sum(map(_weight, tokens))
 
 
-_recent_estimate = lru_cache(maxsize=256)(_estimate)  # a window is measured several times a turn, turn after turn
+_recent_estimate = lru_cache(maxsize=1_024)(_estimate)  # a window is measured several times a turn, turn after turn
 
 
 def clip_to_tokens(text: str, most: int) -> str:

@@ -60,23 +60,21 @@ def _is_note_on_same(later: Message, earlier: Message) -> bool:
 
 def without_repeats(said: Sequence[Message], each_day: bool = False) -> list[Message]:
     """Of near-duplicates, the first. With `each_day`, the same words on another day are another event."""
-    kept: list[tuple[Message, frozenset[str]]] = []
+    kept = []
+    wordings: dict[object, list[frozenset[str]]] = {}
     for message in said:
         wording = frozenset(words(message.text[:2_000]))
-        if not any(
-            _same(wording, other)
-            and (message.speaker, message.document, message.owner) == (seen.speaker, seen.document, seen.owner)
-            and not (each_day and message.at.date() != seen.at.date())
-            for seen, other in kept
-        ):
-            kept.append((message, wording))
-    return [message for message, _ in kept]
+        source = message.speaker, message.document, message.owner, each_day and message.at.date()
+        seen, least = wordings.setdefault(source, []), _SAME_WORDS * len(wording)
+        if not any(_same(wording, other) for other in seen if len(wording & other) >= least):
+            seen.append(wording)
+            kept.append(message)
+    return kept
 
 
 def _same(wording: frozenset[str], other: frozenset[str]) -> bool:
     """In a short text one word is a new fact, and in any text one number."""
-    least = _SAME_WORDS * max(len(wording), len(other))
-    if len(wording) < least or len(other) < least or len(wording & other) < least:
+    if len(wording & other) < _SAME_WORDS * max(len(wording), len(other)):
         return False
     differing = " ".join(wording ^ other)
     return not any(map(str.isdigit, differing)) and (len(wording) > 40 or not content_words(differing, None))

@@ -90,7 +90,9 @@ def _said_since(
     guesses = (*guessed_name, *(doubt for fact in facts for doubt in known.doubts(fact)))
     doubts = {guess.source for guess in guesses}.difference(need.in_view)
     doubted = later.latest(archive.by_id(user, doubts).values()) if doubts else []
-    naming = later.naming_values(recaller, user, known, [fact for fact in asked if fact.relation != "name"])
+    # A question about someone else has their name, by which recall finds what was said of them.
+    own = [fact for fact in asked if fact.subject == USER and fact.relation != "name"]
+    naming = later.naming_values(recaller, user, known, own)
     return [*doubted, *later.latest(m for m in naming if m.id not in need.in_view and m.id not in doubts)]
 
 
