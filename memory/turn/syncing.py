@@ -25,9 +25,10 @@ def in_step(session: Session, user: User, found: Comparison, note: WindowNote, s
     known = [message for message in before if not found.is_new(message)]
     agreed = noted(session, user, found.name, ())  # first, so that a write during the reads shows as a change later
     changed |= any(m.id not in note.get("checksums", ()) for m in known if not is_passing(m))
-    if found.thread and (changed or found.forgotten or agreed["revision"] != note.get("revision")):
+    thread = found.thread or threads.find(session, user.id, found.name)  # another writer may just have begun it
+    if thread and (changed or found.forgotten or agreed["revision"] != note.get("revision")):
         question = messages.by_id(session, user.id, [found.question or ""]).get(found.question or "")
-        stored = window.read(session, found.thread.id, max(size, 2), question)
+        stored = window.read(session, thread.id, max(size, 2), question)
         summaries = [message for message in known if message.type == "human" and is_passing(message)]
         known = [*summaries, *window.restored(stored, known)]
     if tried := editing.earlier_try(session, found):

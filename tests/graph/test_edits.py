@@ -9,6 +9,7 @@ from talk import config, say, stored_bytes, texts, turn
 
 from threadkeep import Memory, ThreadkeepError, build_graph
 from threadkeep.formats import export_file, import_file
+from threadkeep.memory.turn import syncing
 
 PEANUTS, WALNUTS = "I am allergic to peanuts.", "I am allergic to walnuts."
 
@@ -280,3 +281,15 @@ def test_a_role_is_not_repeated_as_a_fact(memory):
     graph = build_graph(memory, model="none")
     say(graph, "Let's role-play.")
     assert "Zelda" not in say(graph, "My name is Zelda.")
+
+
+def test_a_turn_sees_one_that_began_its_thread_while_it_was_being_read(graph, memory, monkeypatch):
+    in_step = syncing.in_step
+
+    def overtaken(session, user, found, *rest):
+        found.thread = None  # as it was read just before the other turn was stored
+        return in_step(session, user, found, *rest)
+
+    memory.add("wp", [{"text": "Hello"}, {"role": "assistant", "text": "Hi"}], thread="t1")
+    monkeypatch.setattr(syncing, "in_step", overtaken)
+    assert send(graph, "echo a") == ["Hello", "Hi", "echo a", "a"]
