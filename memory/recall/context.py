@@ -49,7 +49,7 @@ def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Cont
     instead = [fact for found in ends.values() for _, facts in found for fact in facts][:_BEST_HITS]
     listed, facts = list_facts(known, [*instead, *touched], int(need.tokens * _FACTS_SHARE))
     asked = [fact for fact in touched[: later.MOST_LATER] if fact in facts and is_question(need.text)]
-    since = _said_since(archive, recaller, user, facts, asked, need)
+    since = _said_since(archive, recaller, user, known, facts, asked, need)
     wishes = standing(recaller.with_trait(user, Trait.INSTRUCTS, _MOST_INSTRUCTIONS), archive.own_names(user))
     sections = [_instructions(wishes.in_force, hits, need, scope)]
     marks = dict.fromkeys(wishes.withdrawn, changes.WITHDRAWN)
@@ -72,7 +72,7 @@ def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Cont
     if scope.last_thread and (thread := last_thread(archive, user, need.thread)):
         said = unquoted(outline(archive, user, thread))
         sections.append(_thread("The last conversation:", said, need.text, int(left() * _LAST_THREAD_SHARE), marks))
-    said = [m for m in _with_last_words(archive, user, hits) if m.owner or m.id not in need.in_view]
+    said = [m for m in _with_last_words(archive, user, known, hits, ends) if m.owner or m.id not in need.in_view]
     recalled, note = _recalled(unquoted(said), need.text, left(), scope, known, marks)
     instructions, since_facts, *threads = sections
     texts = [instructions.text, listed, since_facts.text, f"{recalled.text}\n{note}".strip()]
@@ -82,10 +82,15 @@ def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Cont
 
 
 def _said_since(
-    archive: Archive, recaller: Recaller, user: User, facts: Sequence[Fact], asked: Sequence[Fact], need: Need
+    archive: Archive,
+    recaller: Recaller,
+    user: User,
+    known: Knowledge,
+    facts: Sequence[Fact],
+    asked: Sequence[Fact],
+    need: Need,
 ) -> list[Message]:
     """The later messages on the matter of the facts. Only those that are `asked` about are worth a search."""
-    known = archive.knowledge(user)
     guessed_name = [] if known.of(USER, "name") else known.open_matter("name")[1][-1:]
     guesses = (*guessed_name, *(doubt for fact in facts for doubt in known.doubts(fact)))
     doubts = {guess.source for guess in guesses}.difference(need.in_view)
@@ -96,10 +101,15 @@ def _said_since(
     return [*doubted, *later.latest(m for m in naming if m.id not in need.in_view and m.id not in doubts)]
 
 
-def _with_last_words(archive: Archive, user: User, hits: Sequence[Message]) -> list[Message]:
+def _with_last_words(
+    archive: Archive,
+    user: User,
+    known: Knowledge,
+    hits: Sequence[Message],
+    ends: Mapping[str, list[tuple[str, list[Fact]]]],
+) -> list[Message]:
     """Each hit, after the message that ended its fact or corrected it. So that one is never what does not fit."""
-    known = archive.knowledge(user)
-    wanted = {key: [source for source, _ in found] for key, found in later.outcomes(known, hits).items()}
+    wanted = {key: [source for source, _ in found] for key, found in ends.items()}
     for hit in (hit for hit in hits if hit.role == "user" and not hit.owner):
         wanted.setdefault(hit.id, []).extend(known.corrections_after(hit.seq))
     if not (ids := [source for sources in wanted.values() for source in sources]):
