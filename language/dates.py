@@ -8,7 +8,7 @@ from datetime import date, timedelta
 
 from threadkeep.language.calculator.numerals import in_digits
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
-from threadkeep.language.detect import detect_language
+from threadkeep.language.detect import opening_language
 from threadkeep.language.phrases import WORD_START, Found, phrases, vocabulary, word_set
 from threadkeep.language.spelling import plain, tokens
 from threadkeep.language.words import is_han
@@ -17,7 +17,6 @@ _NUMERIC = re.compile(r"[0-9](?:[./-][0-9]|[0-9]{3})")
 _WORD = re.compile(r"(?<![a-z])[a-z]|(?<![0-9])[0-9]")  # where one begins
 _LEAD = 28  # the most characters of a date before its cue: "the beginning of this coming week"
 _SHORT_TEXT = 120
-_TELLING_CHARS = 300
 _NEARBY = 40  # characters of context that are looked at around a date
 _LEAP_YEAR_GAP = 8
 _DAYS = {"day": 1, "week": 7, "weekend": 7, "fortnight": 14, "month": 30, "year": 365}
@@ -74,7 +73,7 @@ def _languages_to_try(text: str, simple: str, words: set[str]) -> list[str]:
     if not has_digits and cued in ([], [DEFAULT_LANGUAGE]):
         return cued
     # Languages share words ("August") and disagree on 03/04/2023, so one of them must decide.
-    spoken = detect_language(text[:_TELLING_CHARS])
+    spoken = opening_language(text)
     if spoken is None:
         return cued[-1:] or [DEFAULT_LANGUAGE]
     if spoken in cued or not cued:

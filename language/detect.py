@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import chain
 
 from threadkeep.language.catalog import languages
 from threadkeep.language.phrases import word_set
 from threadkeep.language.spelling import plain
 
-_SAMPLE_CHARS = 1_000
+_SAMPLE_CHARS, _OPENING_CHARS = 1_000, 200
 _FIRST_WORD = 1.5  # a sentence begins in its own language, whatever it goes on to quote
 _CAPITALISED = 0.5  # it may be part of a name or a title
 _SPELLING = 0.4  # an unknown word that only looks like the language's
@@ -24,16 +25,18 @@ def detect_language(text: str) -> str | None:
     return _language_of(text[:_SAMPLE_CHARS])
 
 
+def opening_language(text: str) -> str | None:
+    """The language that the text begins in, whatever it goes on to paste. Quicker, too."""
+    return _language_of(text[:_OPENING_CHARS])
+
+
 @lru_cache(maxsize=64)  # one message is asked about by several readers
 def _language_of(sample: str) -> str | None:
     words = _WORD.findall(unicodedata.normalize("NFC", sample))
     if all(len(word) == 1 and word.isascii() for word in words):
         return None
     scores: defaultdict[str, float] = defaultdict(float)
-    for word, count in Counter(words[1:]).items():
-        for language, score in _signs(word):
-            scores[language] += count * score
-    for language, score in _signs(words[0], is_first=True):
+    for language, score in chain(_signs(words[0], is_first=True), *map(_signs, words[1:])):
         scores[language] += score
     best = max(scores.values(), default=0)
     leaders = [language for language, score in scores.items() if best - score < 1e-9]

@@ -1,7 +1,7 @@
 """Where sentences begin and end."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from threadkeep.language.catalog import languages
 
@@ -12,7 +12,8 @@ _END = re.compile(
 _LOOK_BACK = 12
 
 
-def sentence_places(text: str) -> list[tuple[int, int]]:
+@lru_cache(maxsize=4)  # several readers split one message
+def sentence_places(text: str) -> tuple[tuple[int, int], ...]:
     """The start and end of each sentence, without the space around it."""
     ends = [end.end() for end in _END.finditer(text) if end[0] != "." or not _is_abbreviation(text, end.start())]
     places = []
@@ -21,7 +22,7 @@ def sentence_places(text: str) -> list[tuple[int, int]]:
         if piece:
             start = end - len(piece)
             places.append((start, start + len(piece.rstrip())))
-    return places
+    return tuple(places)
 
 
 def sentences(text: str) -> list[str]:

@@ -45,8 +45,11 @@ class Archive:
         grown = {thread: threads.touch(session, user.id, thread).id for thread in dict.fromkeys(m.thread for m in new)}
         placed = [self._naming_statements(user, message) for message in _placed(session, user, new, grown)]
         earlier = self._statements.of(user).names
-        stated = _statements_by_rule(placed, Names(_own(user, earlier), earlier))
-        messages.insert(session, user.id, ((m.seq, grown[m.thread], m, derive(m)) for m in placed))
+        names, stated, rows = Names(_own(user, earlier), earlier), [], []
+        for message in placed:  # both readings at once, as the second finds its language and sentences cached
+            stated += _statements_by_rule([message], names)
+            rows.append((message.seq, grown[message.thread], message, derive(message)))
+        messages.insert(session, user.id, rows)
         users.update(session, user.id, last_seq=user.last_seq + len(new))
         self.state(session, user, stated)
         return placed

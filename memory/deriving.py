@@ -13,7 +13,8 @@ from threadkeep.records import USER, Message, Statement
 from threadkeep.storage.messages import Derived, Trait
 from threadkeep.storage.traits import purpose_traits
 
-_DATED_CHARS = 2_000
+_READ_CHARS = 2_000
+_READ_OF_REPLY = 300  # its opening takes up what was said; the dates further on are examples and plans
 
 
 def derive(message: Message) -> Derived:
@@ -22,9 +23,10 @@ def derive(message: Message) -> Derived:
         return Derived(traits=0)
     if message.details.get("tool") == "calculator":
         return Derived(traits=Trait.SEARCHED.value)
-    text = message.text[:_DATED_CHARS]
-    traits = (Trait.SEARCHED | Trait.EMBEDDED).value | purpose_traits(message.role, message.text, message.details)
+    text = message.text[:_READ_CHARS]
+    traits = Trait.SEARCHED.value | Trait.EMBEDDED.value | purpose_traits(message.role, message.text, message.details)
     traits |= Trait.ASKS.value * any(mark in text[len(text) // 2 :] for mark in "?？")
+    text = text[:_READ_OF_REPLY] if message.role == "assistant" else text
     traits |= Trait.NAMES_SOMETHING.value * names_something(text)
     traits |= Trait.ABOUT_WRITER.value * has_first_person(text)
     spans = spans_mentioned(text, message.at.date())

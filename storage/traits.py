@@ -4,13 +4,12 @@ import json
 
 from threadkeep.details import Details
 from threadkeep.language.contents import only_points
-from threadkeep.language.detect import detect_language
+from threadkeep.language.detect import opening_language
 from threadkeep.language.requests.questions import is_bare_question
 from threadkeep.language.requests.wishes import instructions_in, states_preference, withdrawals_in
 from threadkeep.storage.database import Session
 from threadkeep.storage.messages import Trait
 
-_TELLING_CHARS = 120
 _PAGE = 2_000
 
 
@@ -20,7 +19,7 @@ def purpose_traits(role: str, text: str, details: Details) -> int:
         return Trait.ONLY_POINTS.value * only_points(text, details.get("place"))
     if role != "user" or details.get("command"):
         return 0
-    language = detect_language(text[:_TELLING_CHARS])
+    language = opening_language(text)
     if instructions_in(text, language) or withdrawals_in(text, language):
         return Trait.INSTRUCTS.value
     if is_bare_question(text):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
-from threadkeep.language.detect import detect_language
+from threadkeep.language.detect import opening_language
 from threadkeep.language.phrases import WORD_START, phrases
 from threadkeep.language.sentences import sentence_places
 from threadkeep.language.spelling import plain
@@ -76,4 +76,4 @@ def _has(simple: str, language: str, entry: str) -> bool:
 
 
 def _spoken(text: str) -> list[str]:
-    return [detect_language(text[:_OPENING]) or DEFAULT_LANGUAGE]
+    return [opening_language(text) or DEFAULT_LANGUAGE]

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
-from threadkeep.language.detect import detect_language
+from threadkeep.language.detect import opening_language
 from threadkeep.language.facts.clauses import asserted_clauses, prose_sentences
-from threadkeep.language.facts.frames import frames_next, framing, game_change
+from threadkeep.language.facts.frames import Framing, frames_next, framing, game_change
 from threadkeep.language.facts.kin import opens_with_kin
 from threadkeep.language.facts.reader import Reader
 from threadkeep.language.facts.relations import CORRECTS_LAST, FRAMES_NEXT, GAME
@@ -19,7 +19,6 @@ from threadkeep.records import USER, Statement
 LONGEST_MESSAGE = 10_000  # anything longer was pasted, and its "I" is seldom the user
 _LONGEST_NEWS = 300  # a longer message has a word such as "joined" by chance
 _LONGEST_CORRECTION = 80
-_TELLING_CHARS = 200
 
 
 def find_statements(
@@ -34,12 +33,15 @@ def find_statements(
     simple = plain(text)
     names = [name for name in known if name != USER and plain(name) in simple]
     spoken = list(languages()) if names else _languages_to_try(text, simple)
-    framed = framing(text)
-    statements: list[Statement] = []
-    for language in spoken:
-        statements += Reader(language, names, own_names, year).read(framed.own[: framed.sure_until])
-        if doubtful := framed.own[framed.sure_until :]:
-            statements += [replace(s, sure=False) for s in Reader(language, names, own_names, year).read(doubtful)]
+
+    def read(part: str) -> list[Statement]:
+        return [said for language in spoken for said in Reader(language, names, own_names, year).read(part)]
+
+    statements = read(text)
+    # Most messages state nothing, and then it does not matter whose words they are.
+    if (statements or ":" in simple) and (framed := framing(text)) != Framing(text, len(text)):
+        doubtful = read(framed.own[framed.sure_until :])
+        statements = [*read(framed.own[: framed.sure_until]), *(replace(said, sure=False) for said in doubtful)]
     return list(dict.fromkeys(statements))
 
 
@@ -51,7 +53,7 @@ def find_signals(text: str, found: Collection[Statement]) -> Iterator[Statement]
         return
     if frames_next(text):
         yield Statement(USER, FRAMES_NEXT, "", sure=False)
-    language = detect_language(text) or DEFAULT_LANGUAGE
+    language = opening_language(text) or DEFAULT_LANGUAGE
     simple = plain(text.strip())
     corrects = len(text) <= _LONGEST_CORRECTION and phrases(language, "statements", "corrects").starting(simple)
     if corrects and not any(statement.sure for statement in found) and not (simple.endswith("?") or is_no(text)):
@@ -73,6 +75,6 @@ def own_clauses(text: str, language: str) -> list[str]:
 
 def _languages_to_try(text: str, simple: str) -> list[str]:
     """The one it is in, and any other in which it says "I"."""
-    detected, words = detect_language(text[:_TELLING_CHARS]), set(tokens(simple))
+    detected, words = opening_language(text), set(tokens(simple))
     own = (code for code in languages() if not word_set(code, "claims", "oneself").isdisjoint(words))
     return list(dict.fromkeys([detected, *own])) if detected else list(languages())

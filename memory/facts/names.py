@@ -1,7 +1,7 @@
 """The names that a user's messages have brought in, which the rules need to read the next one."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from threadkeep.language.facts.relations import PEOPLE_AND_PETS
 from threadkeep.language.facts.statements import LONGEST_MESSAGE
@@ -29,6 +29,6 @@ class Names:
         found = self.earlier.people_in(text) if self.earlier else []
         if self._people and len(text) <= LONGEST_MESSAGE:
             words = tokens(plain(text))
-            starts = (*zip(words, strict=True), *pairwise(words))
-            found += [name for start in starts for name in self._people.get(start, ())]
+            starts = filter(self._people.__contains__, chain(zip(words, strict=True), pairwise(words)))
+            found += [name for start in starts for name in self._people[start]]
         return sorted(dict.fromkeys(found), key=len, reverse=True)

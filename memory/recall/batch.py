@@ -6,13 +6,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from io import BytesIO
-from itertools import chain
+from itertools import chain, count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from threadkeep.language.words import content_words, words
+from threadkeep.storage.messages import Trait
 
 LAYOUT = 1  # raise it when a saved batch would come out differently, as with another way to split words
 ROLES = {role: number for number, role in enumerate(("user", "assistant", "tool", "system", "document", "summary"), 1)}
@@ -45,13 +46,13 @@ class Postings(NamedTuple):
     rows: NDArray[np.uint16]  # within the batch
 
     @classmethod
-    def of(cls, texts: Iterable[Collection[str]]) -> Self:
-        rows: defaultdict[str, list[int]] = defaultdict(list)
-        for row, distinct in enumerate(texts):
-            for word in distinct:
-                rows[word].append(row)
-        ends = np.cumsum([len(found) for found in rows.values()], dtype=np.int32)
-        return cls(list(rows), ends, np.fromiter(chain.from_iterable(rows.values()), np.uint16))
+    def of(cls, texts: Sequence[Collection[str]]) -> Self:
+        """Each text is its distinct words."""
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        used = np.fromiter(map(numbers.__getitem__, chain.from_iterable(texts)), np.int64)
+        rows = np.repeat(np.arange(len(texts)), [len(distinct) for distinct in texts])
+        by_word = np.sort(used << 16 | rows).astype(np.uint16)  # the row is the lower half
+        return cls(list(numbers), np.cumsum(np.bincount(used), dtype=np.int32), by_word)
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,13 @@ class Batch:
         """Up to 65,536 entries. A passage is found by its document's name and its heading too."""
         threads = {name: place for place, name in enumerate(dict.fromkeys(entry.thread for entry in entries))}
         speakers = {name: place for place, name in enumerate(dict.fromkeys(entry.speaker for entry in entries))}
-        said = [sorted(set(words(f"{e.document} {e.heading} {e.text}" if e.document else e.text))) for e in entries]
+        said = [dict.fromkeys(words(f"{e.document} {e.heading} {e.text}" if e.document else e.text)) for e in entries]
         headings = [
             {w for w in content_words(e.heading, None) if not w.isdigit()} if e.heading else () for e in entries
         ]
         records = [
             (
-                *(e.key, e.moment, e.zone, e.position, _wording(distinct), threads[e.thread], speakers[e.speaker]),
+                *(e.key, e.moment, e.zone, e.position, _wording(e, distinct), threads[e.thread], speakers[e.speaker]),
                 *(e.first_day, e.last_day, len(distinct), len(heading), e.traits, ROLES.get(e.role, 0)),
                 e.role != "user" or e.speaker == e.role,
             )
@@ -101,6 +102,8 @@ class Batch:
         return cls(numbers, Postings(said, *parts[:2]), Postings(headings, *parts[2:]), threads, speakers, documents)
 
 
-def _wording(distinct: Sequence[str]) -> int:
-    text = " ".join(distinct).encode()
+def _wording(entry: Entry, distinct: Iterable[str]) -> int:
+    if not entry.traits & Trait.ONLY_ASKS.value:
+        return 0
+    text = " ".join(sorted(distinct)).encode()
     return zlib.crc32(text) << 31 ^ zlib.adler32(text)

@@ -46,7 +46,7 @@ class Index:
         self.position, self.heading_length = Column(np.int64), Column(np.int32)
         # People who chat spread a thought over many messages. A note, a passage or a turn with an assistant is whole.
         self.alone = Column(np.bool_)
-        self.wording = Column(np.int64)  # the same for two rows with the same words
+        self.wording = Column(np.int64)  # the same for two bare questions with the same words
         self.before, self.after = Column(np.intp), Column(np.intp)
         self.episode = Column(np.intp)  # the row that began this stretch of conversation
         self.depth = Column(np.int32)  # how many messages came before it since the last long pause
