@@ -24,6 +24,7 @@ def in_step(session: Session, user: User, found: Comparison, note: WindowNote, s
     new = [message for message in before if found.is_new(message)]
     known = [message for message in before if not found.is_new(message)]
     agreed = noted(session, user, found.name, ())  # first, so that a write during the reads shows as a change later
+    changed |= note.get("overtaken", False)  # the checkpoint is of another run, which has yet to close
     changed |= any(m.id not in note.get("checksums", ()) for m in known if not is_passing(m))
     thread = found.thread or threads.find(session, user.id, found.name)  # another writer may just have begun it
     if thread and (changed or found.forgotten or agreed["revision"] != note.get("revision")):

@@ -191,3 +191,13 @@ def test_text_forgotten_during_a_turn_is_in_neither_its_reply_nor_its_checkpoint
         memory.forget("u", ids=[secret.id])
         gate.set()
     assert "zanzibar" not in repr([turn.result(), memory.history("u"), list(graph.checkpointer.list(None))])
+
+
+def test_a_turn_that_starts_from_an_overtaken_runs_checkpoint_sees_what_overtook_it(db):
+    graph = build_graph(db, embeddings="none")
+    graph.invoke(asking("echo one"), config(), interrupt_before=["reply"])
+    graph.setup.memory.add("u", [("user", "In between."), ("assistant", "Indeed.")], thread="t")
+    graph.invoke(None, config(), interrupt_before=["remember"])
+    window = texts(graph.invoke(asking("echo two"), config())["messages"])
+    assert window == texts(graph.setup.memory.history("u", "t"))
+    assert "In between." in window
