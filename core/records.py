@@ -1,7 +1,7 @@
 """The records that pass between the layers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Self
 
@@ -55,7 +55,7 @@ class Excerpt(Message):
     @classmethod
     def of(cls, message: Message, spans: Iterable[tuple[int, int]] | None = None) -> Self:
         parts = ((0, len(message.text)),) if spans is None else tuple(spans)
-        return cls(**{part.name: getattr(message, part.name) for part in fields(Message)}, spans=parts)
+        return cls(**{name: getattr(message, name) for name in Message.__dataclass_fields__}, spans=parts)
 
     @property
     def is_whole(self) -> bool:

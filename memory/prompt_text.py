@@ -25,4 +25,4 @@ def source_of(message: Message) -> str:
 
 
 def day_of(message: Message) -> str:
-    return "undated" if message.details.get("undated") else f"{message.at:%Y-%m-%d}"
+    return "undated" if message.details.get("undated") else message.at.date().isoformat()

@@ -96,6 +96,11 @@ def by_seq(session: Session, user_id: int, seqs: Iterable[int]) -> dict[int, Mes
     return {message.seq: message for message in _messages(rows)}
 
 
+def seqs_of(session: Session, user_id: int, ids: Iterable[str]) -> set[int]:
+    sql = "SELECT seq FROM messages WHERE user_id = ? AND id IN ({})"
+    return {seq for (seq,) in run_for_each(session, sql, user_id, values=ids)}
+
+
 def with_roles(session: Session, user_id: int, roles: Collection[str], last: int | None = None) -> list[Message]:
     sql = f"{_OF_USER} AND aside = 0 AND role IN ({','.join('?' * len(roles))})"
     return _last(session, sql, last, user_id, *roles)
@@ -111,6 +116,14 @@ def dialogue(session: Session, thread_id: int, last: int, before: Message | None
     if before is None:
         return _last(session, sql, last, thread_id)
     return _last(session, f"{sql} AND (position, seq) < (?, ?)", last, thread_id, before.position, before.seq)
+
+
+def requests(session: Session, thread_id: int, count: int, first: bool = False) -> list[Message]:
+    """The user's last messages in the dialogue, or their `first`."""
+    sql = f"{_ON_BRANCH} AND removed = 0 AND role = 'user'"
+    if first:
+        return _messages(session.run(f"{sql} ORDER BY position, seq LIMIT ?", thread_id, count))
+    return _last(session, sql, count, thread_id)
 
 
 def system_messages(session: Session, thread_id: int) -> list[Message]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
 from threadkeep.language.detect import detect_language
@@ -45,10 +45,12 @@ def states_preference(text: str, language: str | None = None) -> bool:
     return _has(text, "preference", language)
 
 
+@lru_cache(maxsize=256)  # a thread's requests are asked about in each of its turns
 def sets_constraint(text: str) -> bool:
     return _has(text, "constraint")
 
 
+@lru_cache(maxsize=1_024)
 def corrects(text: str) -> bool:
     return _has(text, "correction")
 

@@ -51,6 +51,9 @@ class IndexCache(Generic[Held]):
         self._rows: dict[Hashable, int] = {}
         self._lock = threading.Lock()
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._cached
+
     @contextmanager
     def holding(self, key: Hashable) -> Iterator[Slot[Held]]:
         with self._lock:

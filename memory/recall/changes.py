@@ -28,7 +28,7 @@ def marks(said: Sequence[Message], known: Knowledge) -> dict[str, str]:
     )
     found: dict[str, str] = {}
     for number, later in enumerate(own):
-        if _read(later.text[:_OPENING])[1]:
+        if corrects(later.text[:_OPENING]):
             found |= {earlier.id: MAYBE_CHANGED for earlier in own[:number] if _takes_up(later, earlier)}
     return found | {message.id: CHANGED for message in own if any(fact.until for fact in known.stated_in(message.id))}
 
@@ -38,7 +38,7 @@ def correcting(chosen: Sequence[Hit], others: Sequence[Hit]) -> list[Hit]:
 
     def is_correction(later: Hit, earlier: Hit) -> bool:
         is_later = later.role == earlier.role == "user" and (later.at, later.seq) > (earlier.at, earlier.seq)
-        return is_later and _read(later.text[:_OPENING])[1] and _takes_up(later, earlier)
+        return is_later and corrects(later.text[:_OPENING]) and _takes_up(later, earlier)
 
     left = [hit for hit in others if all(hit.id != one.id for one in chosen)]
     return [hit for hit in left if any(is_correction(hit, one) for one in chosen)]
@@ -54,7 +54,7 @@ def newer_first(hits: Sequence[Message]) -> list[Message]:
 
 
 def _is_note_on_same(later: Message, earlier: Message) -> bool:
-    new, old = _read(later.text[:_OPENING])[0], _read(earlier.text[:_OPENING])[0]
+    new, old = _stems(later.text[:_OPENING]), _stems(earlier.text[:_OPENING])
     return later.role == earlier.role == "user" and len(new & old) >= max(2, _SAME_SUBJECT * min(len(new), len(old)))
 
 
@@ -66,7 +66,7 @@ def without_repeats(said: Sequence[Message], each_day: bool = False) -> list[Mes
         wording = frozenset(words(message.text[:2_000]))
         source = message.speaker, message.document, message.owner, each_day and message.at.date()
         seen, least = wordings.setdefault(source, []), _SAME_WORDS * len(wording)
-        if not any(_same(wording, other) for other in seen if len(wording & other) >= least):
+        if not any(_same(wording, other) for other in seen if least <= len(other) <= len(wording) / _SAME_WORDS):
             seen.append(wording)
             kept.append(message)
     return kept
@@ -83,14 +83,13 @@ def _same(wording: frozenset[str], other: frozenset[str]) -> bool:
 def _takes_up(later: Message, earlier: Message) -> bool:
     if later.speaker != earlier.speaker or later.text == earlier.text:
         return False
-    new, old = _read(later.text[:_OPENING])[0], _read(earlier.text[:_OPENING])[0]
+    new, old = _stems(later.text[:_OPENING]), _stems(earlier.text[:_OPENING])
     if len(new) <= _BARE_CORRECTION and later.thread == earlier.thread and 0 < later.seq - earlier.seq <= 2:
         return True  # "Sorry, I meant 4417."
     return len(new & old) >= max(min(2, len(old) - 1), 1, _SAME_SUBJECT * min(len(new), len(old)))
 
 
 @lru_cache(maxsize=1_024)
-def _read(text: str) -> tuple[frozenset[str], bool]:
-    """Its stems, and whether it corrects something."""
+def _stems(text: str) -> frozenset[str]:
     language = detect_language(text) or DEFAULT_LANGUAGE
-    return frozenset(stems(content_words(text, language), language)), corrects(text)
+    return frozenset(stems(content_words(text, language), language))

@@ -55,7 +55,7 @@ def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Cont
     marks = dict.fromkeys(wishes.withdrawn, changes.WITHDRAWN)
 
     def left() -> int:
-        return need.tokens - sum(estimate_tokens(text) + 2 for text in [listed, *(s.text for s in sections)] if text)
+        return need.tokens - estimate_tokens(listed) - 2 * bool(listed) - sum(part.used for part in sections)
 
     def unquoted(said: Sequence[Message]) -> list[Message]:
         shown = {found.id for found in sections[0].sources if found.is_whole}
@@ -120,18 +120,13 @@ def _with_last_words(
 
 
 def _recall(recaller: Recaller, user: User, need: Need, scope: Scope) -> list[Hit]:
-    count = (_BROAD_HITS if scope.count or scope.overview else _HITS) + len(need.in_view)
+    count = _BROAD_HITS if scope.count or scope.overview else _HITS
     earlier = followed(need.text, need.earlier)
     recalled = recaller.find(user, need.text, count, None, earlier, need.in_view, need.shared)
     question = recalled.result.question
     is_personal = scope.personal or bool(question.names or question.days or question.documents)
     is_personal = (is_personal or recalled.result.strict or scope_of(earlier).personal) and not scope.last_thread
-    return worth_quoting(
-        [pair for pair in recalled.hits if pair[0].owner or pair[0].id not in need.in_view],
-        need.text,
-        scope,
-        is_personal,
-    )
+    return worth_quoting(recalled.hits, need.text, scope, is_personal)
 
 
 def _instructions(in_force: Sequence[Excerpt], hits: Sequence[Hit], need: Need, scope: Scope) -> Section:

@@ -56,7 +56,7 @@ class Recaller:
         unneeded: Collection[str] = (),
         shared: Sequence[str] = (),
     ) -> Recalled:
-        """`unneeded` names messages whose vectors are not worth waiting for. `shared` names other users."""
+        """`unneeded` names messages that are no hits, as the caller has them. `shared` names other users."""
         found = self._find(user, query, k, filters, earlier, unneeded)
         self._mention_multilingual(user, found.result.question)
         hits = found.hits
@@ -82,15 +82,17 @@ class Recaller:
             index, allowed = (cached := self._caught_up(slot, user)).index, (filters or Filters()).mask(cached.index)
             if filters and filters.where:
                 allowed &= meeting_where(cached, self.database, user, filters.where)
-            given = partial(self._texts, user), query, allowed, k + _SPARE_HITS, earlier
+            given = partial(self._texts, user), query, allowed, k + len(unneeded) + _SPARE_HITS, earlier
             try:
                 result = search(index, embedder, *given, self.pipeline)
             except ModelError as error:
                 self._complain(error)
                 result = search(index, None, *given, self.pipeline)
         with self.database.read() as session:  # a message that is gone by now is no hit
-            found = messages.by_seq(session, user.id, (match.key for match in result.matches))
-        hits = [(Hit(**vars(found[m.key]), score=m.score), m) for m in result.matches if m.key in found]
+            had = messages.seqs_of(session, user.id, unneeded)
+            matches = [match for match in result.matches if match.key not in had][: k + _SPARE_HITS]
+            found = messages.by_seq(session, user.id, (match.key for match in matches))
+        hits = [(Hit(**vars(found[m.key]), score=m.score), m) for m in matches if m.key in found]
         return Recalled(result, hits[:k])
 
     def with_trait(self, user: User, trait: messages.Trait, most: int) -> list[Message]:
@@ -145,6 +147,9 @@ class Recaller:
         if user is None or not embedder.made(user.embedder, user.embedder_probe):
             return None  # two processes with two models must not undo each other's work without end
         user = embedding.fill(self.database, embedder, user, _BACKGROUND_BATCH)
+        if user and user.id in self.indexes:  # so that the next turn finds it up to date
+            with self.indexes.holding(user.id) as slot:
+                self._caught_up(slot, user)
         return _PAUSE_SECONDS if user and user.embedded_seq < user.last_seq else None
 
     def _texts(self, user: User, keys: Sequence[int]) -> Iterator[tuple[int, str]]:

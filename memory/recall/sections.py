@@ -16,6 +16,7 @@ class Section:
         self._heading = heading
         self._excerpts: list[Excerpt] = []
         self._lines: dict[int, str] = {}  # by the excerpt's identity, as two users may share a message ID
+        self._tokens = tokens
         self.left = tokens - estimate_tokens(heading) - _LINE_MARKS
 
     def add(self, found: Excerpt, mark: str = "") -> bool:
@@ -35,6 +36,10 @@ class Section:
             return True
         room = (self.left - estimate_tokens(_label(message, mark)) - 2 * _LINE_MARKS) * 3 // 4
         return room >= LEAST_EXCERPT_TOKENS and self.add(excerpt(message, question, room), mark)
+
+    @property
+    def used(self) -> int:
+        return self._tokens - self.left if self._excerpts else 0
 
     @property
     def sources(self) -> list[Excerpt]:

@@ -9,7 +9,8 @@ from threadkeep.records import Message
 from threadkeep.storage import messages, threads
 from threadkeep.storage.users import User
 
-_OPENING, _END = 12, 120  # messages that are looked at
+_OPENING, _END = 6, 60  # requests that are looked at
+_LAST_EXCHANGE = 12  # messages, as calls to tools may stand between its two
 _RECENT = 3
 
 
@@ -22,13 +23,19 @@ def outline(archive: Archive, user: User, thread: str, in_view: Collection[str] 
         found = threads.find(session, user.id, thread)
         if found is None:
             return []
-        end = messages.dialogue(session, found.id, _END)
-        opening = messages.following(session, found.id, None, _OPENING) if len(end) == _END else []
-    said = [message for message in [*opening, *end] if _is_dialogue(message)]
-    asked = [message for message in said if message.role == "user"]
+        asked = messages.requests(session, found.id, _END)
+        if len(asked) == _END:
+            asked[:0] = messages.requests(session, found.id, _OPENING, first=True)
+        end = [] if in_view else messages.dialogue(session, found.id, _LAST_EXCHANGE)
     unseen = [message for message in asked if message.id not in in_view]
     conditions = [message for message in reversed(unseen) if sets_constraint(message.text)]
-    ordered = [*asked[:1], *said[:-3:-1], *conditions, *unseen[: -_RECENT - 1 : -1], *_spread(unseen)]
+    ordered = [
+        *asked[:1],
+        *[*filter(_is_dialogue, end)][:-3:-1],
+        *conditions,
+        *unseen[: -_RECENT - 1 : -1],
+        *_spread(unseen),
+    ]
     return list({message.id: message for message in ordered if message.id not in in_view}.values())
 
 
@@ -45,7 +52,7 @@ def _looks_back(text: str) -> bool:
 
 
 def _is_dialogue(message: Message) -> bool:
-    return message.role in ("user", "assistant") and not message.removed and not message.details.get("stock")
+    return message.role in ("user", "assistant") and not message.details.get("stock")
 
 
 def _spread(said: Sequence[Message]) -> list[Message]:

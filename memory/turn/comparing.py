@@ -24,7 +24,7 @@ class Comparison:
     thread: ThreadRow | None  # None until something is stored in it
     held: list[AnyMessage]  # in order, each once, under the archive's IDs, and without what must not come back
     question: str | None
-    stored: dict[str, Message]  # the archive's copies of those that it has
+    stored: set[str]  # the IDs of those that the archive has
     edited: list[AnyMessage] = field(default_factory=list)
     removed: list[Message] = field(default_factory=list)  # they were in the window, and a caller took them out
     forgotten: list[str] = field(default_factory=list)  # they were in the window, and the archive has lost them
@@ -54,33 +54,36 @@ def own_id(message_id: str, thread: str) -> str:
 def compare(
     session: Session, user: User, thread: str, held: Sequence[AnyMessage], note: WindowNote, question: str | None
 ) -> Comparison:
-    noted = note.get("checksums", {})
-    stored = messages.by_id(session, user.id, {*noted, *(str(message.id) for message in held)})
-    taken = {key for key, record in stored.items() if record.thread != thread and key not in noted}
+    noted, row = note.get("checksums", {}), threads.find(session, user.id, thread)
+    is_current = row is not None and (row.revision, user.erasures) == (note.get("revision"), note.get("erasures"))
+    # While the thread is as the note has it, a message whose checksum still fits need not be read.
+    agreed = {str(m.id) for m in held if is_current and noted.get(str(m.id)) == window.checksum(m)}
+    records = messages.by_id(session, user.id, {*noted, *(str(message.id) for message in held)} - agreed)
+    taken = {key for key, record in records.items() if record.thread != thread and key not in noted}
     if taken:
         held = [m.model_copy(update={"id": own_id(str(m.id), thread)}) if m.id in taken else m for m in held]
         last = {message.id: message for message in held}
         held = [message for message in held if last[message.id] is message]  # the later of two stays
         question = own_id(question, thread) if question in taken else question
-        stored |= messages.by_id(session, user.id, (own_id(key, thread) for key in taken))
+        records |= messages.by_id(session, user.id, (own_id(key, thread) for key in taken))
+    stored = agreed | records.keys()
     gone = [key for key in noted if key not in stored]
     still_there = [message for message in held if message.id not in gone]
     if note and note.get("erasures") != user.erasures:  # a summary may hold what was forgotten
         still_there = [message for message in still_there if not is_passing(message)]
-    found = Comparison(thread, threads.find(session, user.id, thread), still_there, question, stored, forgotten=gone)
+    found = Comparison(thread, row, still_there, question, stored, forgotten=gone)
     _drop_repeated_system_messages(session, found)
-    _sift_history(session, user, found, noted)
+    _sift_history(session, user, found, noted, records)
     present = {str(message.id) for message in found.held}
-    found.removed = [stored[key] for key in noted if key in stored and key not in present]
+    found.stored &= present
+    found.removed = [records[key] for key in noted if key in records and key not in present]
     found.removed = [record for record in found.removed if record.thread == thread and not record.removed]
-    found.stored = {key: record for key, record in stored.items() if key in present}
-    found.edited = [message for message in found.held if _is_edited(message, found, noted)]
+    found.edited = [m for m in found.held if m.id in records and _is_edited(m, records[str(m.id)], found, noted)]
     return found
 
 
-def _is_edited(message: AnyMessage, found: Comparison, noted: dict[str, int]) -> bool:
-    record = found.stored.get(str(message.id))
-    if record is None or record.thread != found.name or record.text == text_of(message):
+def _is_edited(message: AnyMessage, record: Message, found: Comparison, noted: dict[str, int]) -> bool:
+    if record.thread != found.name or record.text == text_of(message):
         return False
     if record.id in noted:
         return noted[record.id] != window.checksum(message)  # otherwise it is the archive that has changed
@@ -97,12 +100,14 @@ def _drop_repeated_system_messages(session: Session, found: Comparison) -> None:
         _take_as(found, {str(message.id): holding[message.text] for message in new if message.text in holding})
 
 
-def _sift_history(session: Session, user: User, found: Comparison, noted: dict[str, int]) -> None:
+def _sift_history(
+    session: Session, user: User, found: Comparison, noted: dict[str, int], records: dict[str, Message]
+) -> None:
     """Of the messages that came with the question, only those after the last known one can be new."""
     before = found.held[: len(found.held) - len(found.turn)] if found.turn else []
     sent = [message for message in before if message.id not in noted and message.type != "system"]
-    known = [at for at, message in enumerate(sent) if message.id in found.stored]
-    anchor, rest = (found.stored[str(sent[known[-1]].id)], sent[known[-1] + 1 :]) if known else (None, sent)
+    known = [at for at, message in enumerate(sent) if message.id in records]
+    anchor, rest = (records[str(sent[known[-1]].id)], sent[known[-1] + 1 :]) if known else (None, sent)
     same: dict[str, Message] = {}
     if rest and found.thread and not known:
         same = resent.matches(rest, messages.dialogue(session, found.thread.id, 2 * resent.MOST_COMPARED))
@@ -126,7 +131,7 @@ def _take_as(found: Comparison, same: dict[str, Message]) -> None:
     once: dict[str, AnyMessage] = {}
     for message in found.held:
         if record := same.get(str(message.id)):
-            found.stored[record.id] = record
+            found.stored.add(record.id)
             message = next(iter(window.restored([record])))
         once.setdefault(str(message.id), message)
     found.held = list(once.values())

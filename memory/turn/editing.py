@@ -47,7 +47,7 @@ def carry_over(
 ) -> None:
     if forked or (found.resent_until and "why" in found.resent_until.details):
         before = found.held[: len(found.held) - len(found.turn)]
-        known = [*found.removed, *(found.stored[str(m.id)] for m in before if m.id in found.stored)]
+        known = [*found.removed, *messages.by_id(session, user.id, (str(m.id) for m in before)).values()]
         head = max((r for r in known if r.thread == found.name), key=lambda r: (r.position, r.seq), default=None)
         if found.question not in found.stored:  # a stored one finds its own place
             _fork(session, user, found, head if forked else found.resent_until)
@@ -78,7 +78,7 @@ def apply_edits(archive: Archive, session: Session, user: User, found: Compariso
         [old] = messages.by_id(session, user.id, [str(message.id)]).values()
         if old.id == found.question:
             branches.cut_from(session, user, old)
-            del found.stored[old.id]
+            found.stored.remove(old.id)
         elif not old.aside:
             kept = cast(Details, {key: value for key, value in old.details.items() if key in ("answers", "why")})
             new = replace(as_record(message, old.thread, old.at, kept), speaker=old.speaker, metadata=old.metadata)
@@ -90,7 +90,7 @@ def apply_removals(session: Session, user: User, found: Comparison, note: Window
     if not (found.removed and found.thread):
         return
     stored_branches.take_out_of_window(session, user.id, (record.id for record in found.removed))
-    records = found.stored | {record.id: record for record in found.removed}
+    records = messages.by_id(session, user.id, found.stored) | {record.id: record for record in found.removed}
     said = (records[key] for key in note.get("checksums", {}) if key in records and records[key].role != "system")
     if (first := next(said, None)) in found.removed:
         stored_branches.take_all_before_out_of_window(session, found.thread.id, first)

@@ -104,12 +104,14 @@ class Turn:
             editing.apply_edits(self._archive, session, user, found)
             editing.apply_removals(session, user, found, note)
             moved = editing.make_last(session, user, found)
-            if not records.lost_its_question(session, user, found, state):
+            if not (is_lost := records.lost_its_question(session, user, found, state)):
                 moved |= records.store(self._archive, session, user, found, turn)
             overtaken = moved or refused or (found.thread and found.thread.revision) != note.get("revision")
             stored = syncing.noted(session, user, self.thread, found.held) | {
                 "overtaken": overtaken or note.get("overtaken", False)
             }
+        if is_lost:
+            stored["revision"] = None  # the window holds what the archive does not
         if refused and not records.is_answered(found.held[-1:]):
             stored["erasures"] = -1  # the turn goes on, and must still be refused at its end
             stored["checksums"] |= dict.fromkeys(found.forgotten, 0)

@@ -41,7 +41,7 @@ class OnnxEncoder:
         self._tokenizer = _tokenizer(_file(model, TOKENIZER))
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
-        return self.embed_documents([text])[0]  # type: ignore[no-any-return]
+        return self._run([self._tokenizer.encode(text).ids])[0]  # type: ignore[no-any-return]
 
     def embed_documents(self, texts: Sequence[str]) -> NDArray[np.float32]:
         tokens = [self._tokenizer.encode(text).ids for text in texts]
