@@ -1,6 +1,7 @@
 """How much of the past a message calls for, and which part."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from threadkeep.language.catalog import languages
 from threadkeep.language.detect import detect_language
@@ -28,7 +29,12 @@ class Scope:
 
 
 def scope_of(text: str) -> Scope:
-    simple, spoken = plain(tidy(text[:_LOOKED_AT])), detect_language(text)
+    return _scope_of(text[:_LOOKED_AT])
+
+
+@lru_cache(maxsize=16)  # the search and each excerpt ask
+def _scope_of(text: str) -> Scope:
+    simple, spoken = plain(tidy(text)), detect_language(text)
     codes = [spoken] if spoken else list(languages())
 
     def has(entry: str, within: str = simple) -> bool:

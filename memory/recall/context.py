@@ -25,7 +25,7 @@ _MOST_INSTRUCTIONS = 500
 _FACTS_SHARE, _INSTRUCTIONS_SHARE, _THREAD_SHARE, _LAST_THREAD_SHARE = 0.25, 0.25, 0.35, 0.7
 _LATER_SHARE = 0.2
 # The tokens of an excerpt. Many short ones hold more of the answers than a few long ones.
-_BEST_HITS, _BEST_TOKENS, _EXCERPT_TOKENS, _PASSAGE_TOKENS, _TASK_TOKENS = 5, 160, 72, 320, 200
+_BEST_HITS, _BEST_TOKENS, _EXCERPT_TOKENS, _PASSAGE_TOKENS, _TASK_TOKENS = 5, 160, 80, 320, 200
 _PARTIAL = "This list is partial: more entries match than fit here."
 _SEARCHED = "These are the entries that a search found; one in other words may be missing."
 

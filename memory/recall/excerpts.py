@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.detect import detect_language
+from threadkeep.language.requests.scope import scope_of
 from threadkeep.language.sentences import sentence_places
 from threadkeep.language.spelling import plain
 from threadkeep.language.words import content_words, is_han, stems
@@ -20,6 +21,7 @@ _LOOKED_AT = 100_000  # characters
 _PIECE = 220  # characters
 _MOST_TERMS = 48
 _OPENING = 1.0  # people say first what a message is about
+_FENCE = re.compile("```")
 _NEXT_PIECE = 0.6  # of a piece's worth goes to the one after it, so that an excerpt reads on
 
 
@@ -29,7 +31,10 @@ def excerpt(message: Message, question: str, tokens: int) -> Excerpt:
     if len(text) <= 6 * tokens and estimate_tokens(text) <= tokens * 1.2:  # a cut would save next to nothing
         return Excerpt.of(message, [(0, len(text))])
     pieces = list(_pieces(text))
-    worth = _worth(text, pieces, question, _OPENING if message.role == "user" else _OPENING / 10)
+    is_overview = scope_of(question).overview  # it wants the gist, which a reply too has at its opening, and in prose
+    worth = _worth(text, pieces, question, _OPENING if message.role == "user" or is_overview else _OPENING / 10)
+    for number in _in_code(text, pieces) if is_overview else ():
+        worth[number] = -1
     chosen: list[Place] = []
     for number in sorted(range(len(pieces)), key=lambda number: -worth[number]):
         start, end = pieces[number]
@@ -53,6 +58,13 @@ def _pieces(text: str) -> Iterator[Place]:
             yield start, cut
             start = cut + (text[cut] == " ")
         yield start, end
+
+
+def _in_code(text: str, pieces: list[Place]) -> Iterator[int]:
+    fences = [fence.start() for fence in _FENCE.finditer(text)]
+    for number, (start, _) in enumerate(pieces):
+        if bisect_right(fences, start) % 2 or text.startswith("```", start):
+            yield number
 
 
 def _worth(text: str, pieces: list[Place], question: str, opening: float) -> list[float]:

@@ -53,7 +53,6 @@ _MEANING_ALONE = 0.4
 _SURROUNDINGS_ALONE = 0.2
 _MANNER_ALONE = 0.2
 _REPLY = 4.0
-_REPLY_IN_SUMMARY = 0.5  # a summary is of what both sides said
 _REPLY_WORDS = 0.5
 _REPLY_MEANING = 0.1
 _BARE_QUESTION = 6.0
@@ -114,7 +113,7 @@ def first_hand(evidence: Evidence, rows: Rows) -> Scores:
     index = evidence.index
     scores = -_BARE_QUESTION * (index.has(Trait.ONLY_ASKS, rows) & index.alone.values[rows] & evidence.question.asks)
     scope = evidence.question.scope
-    behind = 0 if scope.reply else _REPLY_IN_SUMMARY if scope.summary else _REPLY
+    behind = 0 if scope.reply or scope.summary else _REPLY  # a summary is of what both sides said
     scores -= behind * (index.is_from("assistant", rows) | index.is_from("tool", rows))
     return np.asarray(scores, np.float32)
 

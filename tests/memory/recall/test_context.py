@@ -7,6 +7,7 @@ from remarks import small_talk
 
 from threadkeep import Memory
 from threadkeep.formats import read_document
+from threadkeep.language.requests.scope import scope_of
 from threadkeep.language.summaries import best_excerpt
 from threadkeep.memory.prompt_text import quoted
 from threadkeep.memory.recall.context import Need, gather, quote
@@ -181,3 +182,26 @@ def test_the_best_passage_is_quoted_for_a_general_question_on_one_row_of_a_table
     memory.learn("ana", read_document(str(path)))
     assert "555-0999" in memory.context("ana", "What is the dentist's phone number?").text
     assert "555-1025" in best_excerpt(path.read_text(), "What is the phone of Person 25?", 300)
+
+
+def test_a_summary_gets_a_replys_gist_and_a_question_the_line_of_code_that_answers_it(memory):
+    code = "\n".join(f"Shop.page_{number} = render(shop, template_{number})" for number in range(40))
+    reply = f"We will keep the orders in one table.\n```\n{code}\nShop.retry_limit = 7\n```\n{FILLER}"
+    memory.add("wp", [("user", "Help me build my shop."), ("assistant", reply)])
+    summary = memory.context("wp", "Give me a summary of my shop.", tokens=250).text
+    assert "orders in one table" in summary
+    assert "render" not in summary
+    assert "retry_limit = 7" in memory.context("wp", "What retry limit did you suggest?", tokens=250).text
+
+
+@pytest.mark.parametrize(
+    ("text", "is_overview"),
+    [
+        ("In what order did I visit them?", True),
+        ("List my trips in order.", True),
+        ("Where is the order A1?", False),
+        ("What do I need in order to sail?", False),
+    ],
+)
+def test_only_a_question_about_sequence_is_one_about_order(text, is_overview):
+    assert scope_of(text).overview is is_overview
