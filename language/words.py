@@ -11,6 +11,7 @@ import Stemmer
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
 
 HAN = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002ffff"
+_RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _HAN_RUN = re.compile(f"([{HAN}]+)")
 
 
@@ -21,6 +22,8 @@ class _Folding(dict[int, str]):
         parts = unicodedata.normalize("NFKD", chr(code)).casefold()
         kept = (part for part in parts if unicodedata.category(part) not in ("Mn", "Mc", "Cf"))
         self[code] = "".join(_folded_character(part) for part in kept)
+        if chr(code) in _RAISED_DIGITS:  # an exponent or a footnote's mark is no part of the word before it
+            self[code] = f" {self[code]} "
         return self[code]
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from threadkeep.language.catalog import DEFAULT_LANGUAGE
+from threadkeep.language.catalog import languages
 from threadkeep.language.detect import opening_language
 from threadkeep.language.phrases import WORD_START, phrases
 from threadkeep.language.sentences import sentence_places
@@ -12,6 +12,7 @@ from threadkeep.language.spelling import plain
 from threadkeep.language.words import is_han
 
 _COLON = re.compile(r"(?<!\d):(?![/)(dp]\S|[)(])|(?<=\d):(?!\d)")  # not that of a time, an address or a smiley
+_CLAUSE_START = r"(?:(?<=[.!?,\n])|(?<=[.!?-] ))"
 _LABEL_WORDS, _LABEL_CHARACTERS = 2, 4  # "Good news:" introduces nobody else's text
 _OPENING = 200  # characters
 
@@ -19,19 +20,24 @@ _OPENING = 200  # characters
 @dataclass(frozen=True)
 class Framing:
     own: str  # the text before any frame
-    sure_until: int  # from here on it follows a colon or the mention of a text, and may or may not be the writer's
+    sure_until: int  # what follows a colon, a late greeting or the mention of a text may not be the writer's
 
 
 def framing(text: str) -> Framing:
     """A frame covers its own sentence and all that follows. It may be in another language than what it covers."""
-    simple, sure_until = plain(text), len(text)
-    if any(phrases(code, "statements", "joke", WORD_START).within(simple) for code in _spoken(text)):
+    simple, spoken = plain(text), _spoken(text)
+    if any(_has(simple, language, "joke") for language in spoken):
         return Framing("", 0)
+    sure_until = _late_greeting(simple, spoken[0])
+    if sure_until < len(text) and _introduces_text(simple[:sure_until], simple[sure_until:], spoken[0]):
+        text = text[:sure_until]
     for start, end in sentence_places(text):
         sentence = simple[start:end]
         for language in _spoken(text[start:end]):
             if _has(sentence, language, "frame") or _has(sentence, language, "game"):
                 return Framing(text[:start], sure_until)
+            if end == len(text.rstrip()) and _has(sentence, language, "points_back"):
+                return Framing("", 0)
             if _has(sentence, language, "borrowed"):
                 sure_until = min(sure_until, start)
             for lead, rest in _at_colons(sentence, language):
@@ -42,10 +48,19 @@ def framing(text: str) -> Framing:
     return Framing(text, sure_until)
 
 
+def _late_greeting(simple: str, language: str) -> int:
+    """Where a greeting stands after other words, as a letter does after the request to check it; else the end."""
+    begun = phrases(language, "statements", "filler").skip(simple)
+    greetings = phrases(language, "statements", "hello", _CLAUSE_START).each(simple)
+    return next((found.start for found in greetings if found.start > begun), len(simple))
+
+
 def game_change(text: str) -> bool | None:
     """True if the message begins a game, and False if it ends one."""
-    simple, [language] = plain(text[:_OPENING]), _spoken(text)
-    return False if _has(simple, language, "game_over") else _has(simple, language, "game") or None
+    simple, spoken = plain(text[:_OPENING]), _spoken(text)
+    if any(_has(simple, language, "game_over") for language in spoken):
+        return False
+    return any(_has(simple, language, "game") for language in spoken) or None
 
 
 def frames_next(text: str) -> bool:
@@ -64,6 +79,7 @@ def _at_colons(sentence: str, language: str) -> Iterator[tuple[str, str]]:
 def _introduces_text(lead: str, rest: str, language: str) -> bool:
     asks = phrases(language, "requests", "writing").starting(f"{lead}:")
     ends_line = not rest.strip(" ") or rest.lstrip(" ").startswith("\n")
+    ends_line |= lead.rstrip(" ").endswith(("\n", "?"))
     return bool(asks) or ends_line or _has(lead, language, "pasted") or _has(lead, language, "reporting")
 
 
@@ -76,4 +92,4 @@ def _has(simple: str, language: str, entry: str) -> bool:
 
 
 def _spoken(text: str) -> list[str]:
-    return [opening_language(text) or DEFAULT_LANGUAGE]
+    return [language] if (language := opening_language(text)) else list(languages())

@@ -17,8 +17,8 @@ from threadkeep.records import USER, Statement
 _MOST_ITEM_WORDS = 3
 _NO_ONES_NAMES = frozenset({USER, "human", "me"})
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-_MOVES = "moves", "moves_guessed", "opening"
-_AMBIGUOUS = "guesses", "moves_guessed", "given_name"  # "I moved to X" may be said of a town or of a database
+_MOVES = "moves", "opening"
+_AMBIGUOUS = "guesses", "given_name", *_MOVES  # "I moved to X" may be said of a town or of a database
 _JOBS = "works_at", "works_as"
 
 

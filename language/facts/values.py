@@ -8,7 +8,7 @@ from threadkeep.language.catalog import languages, places
 from threadkeep.language.facts.relations import is_name
 from threadkeep.language.phrases import phrases, vocabulary, word_set
 from threadkeep.language.spelling import plain, tokens
-from threadkeep.language.words import fold, is_han
+from threadkeep.language.words import fold, is_han, stop_words
 
 LISTED = frozenset({"likes", "dislikes", "allergic_to", "favorite_topic"})  # "I like A, B and C"
 _MOST_WORDS = 6
@@ -83,12 +83,27 @@ def is_known(value: str, relation: str) -> bool:
     """Whether the value is known to be what the relation needs. That is what makes a fact of an ambiguous form."""
     if is_name(relation):
         return is_given_name(value)
-    return _KINDS.get(relation) == "place" and "-".join(fold(value).split()).removeprefix("the-") in places()
+    return _KINDS.get(relation) == "place" and not places().isdisjoint(_names_of_place(value))
+
+
+def _names_of_place(value: str) -> list[str]:
+    """With and without an article. In Chinese a town comes before its district, and there is no space to part them."""
+    if is_han(value):
+        return [value[:end] for end in range(2, len(value) + 1)]
+    words = fold(value).split()
+    return ["-".join(words[start:]) for start in range(1 + (len(words) > 1 and _is_stop_word(words[0])))]
 
 
 def is_doubtful(value: str, relation: str) -> bool:
-    """ "I live in hope": a place that has no capital must be a known one."""
-    return _KINDS.get(relation) == "place" and value.islower() and not is_known(value, relation)
+    """ "I live in hope", "aus dem Meeting": a place that does not begin with a capital must be a known one."""
+    first = value.partition(" ")[0]
+    if _KINDS.get(relation) == "employer":  # German gives every noun a capital: "bei offenem Fenster"
+        return first.islower() and not value.islower() and not _is_stop_word(fold(first).strip())
+    return _KINDS.get(relation) == "place" and first.islower() and not is_known(value, relation)
+
+
+def _is_stop_word(word: str) -> bool:
+    return any(word in stop_words(language) for language in languages())
 
 
 @cache

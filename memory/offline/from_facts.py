@@ -14,11 +14,10 @@ from threadkeep.language.requests.questions import FactQuestion, find_fact_quest
 from threadkeep.language.words import content_words, spaced
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.facts.knowledge import Knowledge
+from threadkeep.memory.offline.place_names import sounds_like_a_place
 from threadkeep.memory.recall import later
-from threadkeep.memory.recall.evidence import cosines
 from threadkeep.memory.recall.recaller import Recaller
 from threadkeep.memory.recall.relevance import relevant
-from threadkeep.memory.recall.search import above_chance
 from threadkeep.models.embedding.embedder import Embedder
 from threadkeep.records import USER, Fact, Message
 from threadkeep.storage.statements import Sourced
@@ -26,7 +25,6 @@ from threadkeep.storage.users import User
 
 MOST_FACTS = 30
 _ALSO_ASKED = {"works_at": "works_as", "works_as": "works_at", "likes": "favorite_topic"}
-_MOVED_TO = "a town or region", "software or technology", "a company or product"
 
 
 def facts_answering(known: Knowledge, text: str) -> list[Fact]:
@@ -97,7 +95,5 @@ def _is_plausible(doubt: Sourced, embedder: Embedder | None) -> bool:
     if said.value and said.relation == "lives_in" and embedder and not is_known(said.value, said.relation):
         with suppress(ModelError):
             if embedder.available() and said.value.isascii():
-                vectors = embedder.documents([said.value, *_MOVED_TO])
-                near = [above_chance(cosines(vectors[:1], kind), embedder, kind, "en")[0] for kind in vectors[1:]]
-                return bool(near[0] >= max(near))
+                return sounds_like_a_place(said.value, embedder)
     return True

@@ -55,8 +55,14 @@ Good news: I moved to Derby -> lives_in=Derby
 Remember this: I live in Bern -> lives_in=Bern
 I live in Bern. Translate this: I live in Rome. -> lives_in=Bern
 Call me Kit -> name=Kit
+Hey! Good morning, I'm Lee. -> name=Lee
+Ich bin nach Wien umgezogen. -> lives_in=Wien
+Ich bin in die Schweiz gezogen. -> lives_in=die Schweiz
+Ich arbeite bei der Bahn. -> works_at=der Bahn
+A gente se mudou pra Alemanha. -> lives_in=Alemanha
+我搬到上海浦东了 -> lives_in=上海浦东
 Hallo, ich heisse Jörg und wohne seit 2019 in Köln. -> name=Jörg; lives_in=Köln
-Ich bin letzten Monat nach Bad Ems gezogen. -> lives_in=Bad Ems
+Ich bin letzten Monat nach Bad Kissingen gezogen. -> lives_in=Bad Kissingen
 Jetzt wohne ich in Ulm -> lives_in=Ulm
 Ich heiße nicht Max, sondern Moritz. -> not name=Max; name=Moritz
 Ich bin Lehrerin und mag Schach und Jazz. -> works_as=Lehrerin; likes=Schach; likes=Jazz
@@ -198,6 +204,17 @@ def test_a_message_that_states_nothing_may_still_signal_a_change(text, relations
         "朋友发来的消息。我叫李明，我住在杭州。",
         "我叫小王去买菜。",
         "Trabalho na segunda-feira.",
+        "does this read ok - Hello, my name is Ida and I work at Hooli.",
+        "schau mal kurz drauf? Guten Tag, ich heiße Ida.",
+        "o que respondo\nBom dia, me chamo Ida.",
+        "看看这样行吗？大家好，我叫乐乐。",
+        "My name is Ida and I live in Bern. Please check my spelling.",
+        "Finge que és um rei. Moro em Sintra.",
+        "Wir sind nach Heroku umgezogen.",
+        "Mudamo-nos para o Slack.",
+        "我们搬到腾讯云了",
+        "Ich komme aus dem Training.",
+        "Ich arbeite bei lauter Musik.",
     ],
 )
 def test_what_may_be_anothers_words_or_mean_something_else_is_no_fact(text):

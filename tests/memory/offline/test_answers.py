@@ -147,3 +147,12 @@ def test_a_corrected_message_is_quoted_with_the_correction_and_both_are_recorded
         assert "You are allergic to sesame." in say(build_graph(memory), question, thread=question)
     quotes = memory.history("wp", "Am I allergic to soy?")[-1].details["quotes"]
     assert quotes == [source, *memory.facts("wp")[0].sources]
+
+
+@pytest.mark.parametrize(("place", "is_quoted"), [("Lavenham", True), ("Zermatt", True), ("Ubuntu", False)])
+def test_a_move_to_an_unlisted_name_is_quoted_beside_the_home_if_it_sounds_like_a_place(sqlite_db, place, is_quoted):
+    graph = build_graph(sqlite_db)
+    say(graph, "I live in Hull.")
+    say(graph, f"We moved to {place}.")
+    reply = say(graph, "Where do I live?", "t2")
+    assert ("You live in Hull." in reply, place in reply) == (True, is_quoted)

@@ -156,3 +156,9 @@ with threadkeep.Memory(sys.argv[1], embeddings="none") as memory:
     memory.forget("wp", ids=["old"])"""
     subprocess.run([sys.executable, "-c", program, db], check=True)
     assert texts(by_words.search("wp", "walrus")) == ["new walrus"]
+
+
+def test_a_raised_digit_is_no_part_of_the_word_before_it(sqlite_db):
+    with Memory(sqlite_db, embeddings="none") as memory:
+        memory.add("wp", [{"text": "The tank¹ holds 10³ litres."}])
+        assert [bool(memory.search("wp", query)) for query in ("tank", "10³", "103")] == [True, True, False]
