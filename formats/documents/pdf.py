@@ -11,6 +11,7 @@ from pypdf.generic import DictionaryObject, NameObject, StreamObject, create_str
 from threadkeep.errors import FormatError
 from threadkeep.formats import limits
 from threadkeep.formats.documents.hyphens import rejoined
+from threadkeep.formats.documents.pdf_text import page_text
 from threadkeep.records import Passage
 
 logging.getLogger("pypdf").addHandler(logging.NullHandler())  # it warns of every flaw that it reads past
@@ -31,7 +32,7 @@ def _pages(data: bytes) -> Iterator[str]:
             raise FormatError(f"it has over {limits.PDF_PAGES:,} pages. Split it into smaller files.")
         size = 0
         for page in pages:
-            yield (text := "\n".join([page.extract_text(), *dict.fromkeys(_filled_in(page))]))
+            yield (text := "\n".join([page_text(page), *dict.fromkeys(_filled_in(page))]))
             if (size := size + len(text)) > limits.DOCUMENT_CHARS:
                 raise FormatError(f"it has over {limits.DOCUMENT_CHARS:,} characters. Split it into smaller files.")
     except FormatError:

@@ -317,6 +317,33 @@ def test_a_pdfs_words_are_joined_across_lines(lines, text):
     assert text_of(drawn.getvalue(), "a.pdf") == text
 
 
+@pytest.mark.parametrize("turned", [0, 90])
+@pytest.mark.parametrize("by_rise", [False, True], ids=["moved", "by its rise"])
+@pytest.mark.parametrize(
+    ("runs", "text"),
+    [
+        ([("10", 12, 0), ("3", 8, 4), (" l of H", 12, 0), ("2", 8, -2), ("O", 12, 0)], "10³ l of H₂O"),
+        ([("e", 12, 0), ("k", 8, 4), ("t", 7, 4), (" on the 4", 12, 0), ("th", 8, 4)], "e^(kt) on the 4th"),
+        ([("B", 12, 0), ("52", 8, 0)], "B52"),
+        ([("Total ", 12, 0), ("52", 8, 3)], "Total 52"),
+        ([("10", 12, 0), ("3", 11.5, 2)], "103"),
+    ],
+)
+def test_a_pdfs_small_text_off_the_line_is_raised_or_lowered(runs, text, by_rise, turned):
+    canvas = Canvas(drawn := BytesIO())
+    canvas.translate(100, 100)
+    canvas.rotate(turned)
+    line, x = canvas.beginText(), 0
+    for piece, size, shift in runs:
+        line.setRise(shift) if by_rise else line.setTextOrigin(x, shift)
+        line.setFont("Helvetica", size)
+        line.textOut(piece)
+        x += canvas.stringWidth(piece, "Helvetica", size)
+    canvas.drawText(line)
+    canvas.save()
+    assert text_of(drawn.getvalue(), "a.pdf") == text
+
+
 def test_a_pdf_says_which_pages_had_no_text():
     assert read_text(pdf("", "Bees fly.", "", ""), "a.pdf").pages_without_text == (1, 3, 4)
 
