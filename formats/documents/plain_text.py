@@ -1,5 +1,6 @@
 """Plain text, CSV and source code."""
 
+import codecs
 import re
 from collections.abc import Iterator
 
@@ -24,9 +25,10 @@ def sections(data: bytes) -> Iterator[Passage]:
 def decode(data: bytes) -> str:
     check_size(data)
     found = chardet.detect(data, max_bytes=limits.MARKUP_BYTES, include_encodings=_ENCODINGS, compat_names=False)
+    # It names none for a text that begins like a binary format, as "BMW" does like a bitmap.
+    decoder = codecs.getincrementaldecoder(found["encoding"] or "utf-8")()
     try:
-        # It names none for a text that begins like a binary format, as "BMW" does like a bitmap.
-        return normalized(data.decode(found["encoding"] or "utf-8"))
+        return normalized(decoder.decode(data))  # like chardet, it allows for a last character that was cut in half
     except UnicodeError:
         raise FormatError(_NOT_TEXT) from None
 

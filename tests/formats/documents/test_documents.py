@@ -78,6 +78,18 @@ def test_text_is_read_as_windows_saves_it(text, encoding):
     assert read(text.replace("\n", "\r\n").encode(encoding), "notes.txt") == [(None, text)]
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Die Tür ist grün. Sie kostet 90 €", "utf-8"), ("蜜蜂用舞蹈指路", "utf-8"), ("The key", "utf-16")],
+)
+def test_text_that_was_cut_off_within_a_character_loses_only_that(text, encoding):
+    assert read(text.encode(encoding)[:-1], "notes.txt") == [(None, text[:-1].strip())]
+
+
+def test_a_last_letter_of_windows_1252_is_not_taken_for_half_a_character():
+    assert read("We met at the café".encode("cp1252"), "notes.txt") == [(None, "We met at the café")]
+
+
 @pytest.mark.parametrize("ending", ["\r", "\r\n", "\r\r\n"])
 def test_paragraphs_survive_every_line_ending(ending):
     assert read("a\nb\n\nc".replace("\n", ending), "notes.txt") == [(None, "a\nb\n\nc")]
