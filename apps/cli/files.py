@@ -12,6 +12,7 @@ import typer
 
 from threadkeep.apps.cli import output
 from threadkeep.apps.cli.options import Db, Json, Model, Thread, User, open_memory, user_name
+from threadkeep.apps.cli.skipped_files import show_skipped
 from threadkeep.errors import InputError
 from threadkeep.records import Document
 from threadkeep.transfer import ImportReport, Reason
@@ -38,8 +39,9 @@ def learn(
             return
         learned: list[_Learned] = []
         failures: list[InputError] = []  # one bad file does not stop the others
+        skipped: list[Path] = []
         named = paths or [Path("-")]
-        found = find_documents((path for path in named if not _is_stdin(path)), failures.append)
+        found = find_documents((path for path in named if not _is_stdin(path)), failures.append, skipped.append)
         found += [Path("-")] if any(map(_is_stdin, named)) else []
         with output.progress_bar("Learning") as progress:
             for done, path in enumerate(found):
@@ -50,6 +52,7 @@ def learn(
                 except InputError as error:
                     failures.append(error)
     _show_learned(learned, set(known), as_json)
+    show_skipped(set(skipped) - set(found))  # one may have been named beside its folder
     _report(failures)
 
 

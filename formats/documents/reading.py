@@ -41,15 +41,22 @@ def _stop(error: FormatError) -> None:
     raise error
 
 
-def find_documents(paths: Iterable[Path | str], on_error: Callable[[FormatError], None] = _stop) -> list[Path]:
-    """The files named, and those that we can read within the folders named. Each comes once."""
+def find_documents(
+    paths: Iterable[Path | str],
+    on_error: Callable[[FormatError], None] = _stop,
+    on_skip: Callable[[Path], None] = lambda file: None,
+) -> list[Path]:
+    """The files named, and those that we can read within the folders named. Each comes once.
+
+    `on_skip` is given each visible file in those folders that is left out for its kind.
+    """
     found: dict[str, Path] = {}
     for path in map(Path, paths):
         try:
             if not path.is_dir():
                 _check_file(path)
                 files = [path]
-            elif not (files := list(_within(path, on_error))):
+            elif not (files := list(_within(path, on_error, on_skip))):
                 raise FormatError(f"{path} holds no documents. Name a folder with {_KINDS} files.")
         except (OSError, FormatError) as error:
             on_error(error if isinstance(error, FormatError) else _unreadable(path, error))
@@ -57,6 +64,12 @@ def find_documents(paths: Iterable[Path | str], on_error: Callable[[FormatError]
         for file in files:
             found.setdefault(os.path.realpath(file), file)
     return list(found.values())
+
+
+def is_unsupported(path: Path) -> bool:
+    """False for a name such as NOTES or 2401.00321, which says nothing of the kind: there the content decides."""
+    suffix = path.suffix.lower()
+    return suffix not in _READERS and re.fullmatch(r"\.\d?[a-z]\w{0,6}", suffix) is not None
 
 
 def read_document(path: str | os.PathLike[str]) -> Document:
@@ -101,22 +114,22 @@ def _storable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def _within(folder: Path, on_error: Callable[[FormatError], None]) -> Iterator[Path]:
+def _within(folder: Path, on_error: Callable[[FormatError], None], on_skip: Callable[[Path], None]) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder, onerror=lambda error: on_error(_unreadable(error.filename, error))):
         folders[:] = sorted(name for name in folders if not name.startswith(_HIDDEN) and name not in _INSTALLED)
         for file in (Path(parent, name) for name in sorted(names) if not name.startswith(_HIDDEN)):
             try:
-                if _is_wanted(file):
+                if (suffix := file.suffix.lower()) not in _READERS or suffix in _DATA:
+                    on_skip(file)
+                elif _has_content(file):
                     yield file
             except OSError as error:
                 on_error(_unreadable(file, error))
 
 
-def _is_wanted(file: Path) -> bool:
-    suffix = file.suffix.lower()
-    if suffix not in _READERS or suffix in _DATA or not file.is_file():
-        return False
-    return suffix not in _SOURCE_CODE or file.stat().st_size > 0  # as many an __init__.py is empty
+def _has_content(file: Path) -> bool:
+    size = file.stat().st_size  # raises for a link that leads nowhere
+    return file.is_file() and (size > 0 or file.suffix.lower() not in _SOURCE_CODE)  # many an __init__.py is empty
 
 
 def _check_file(path: Path) -> None:
@@ -124,8 +137,7 @@ def _check_file(path: Path) -> None:
     suffix = path.suffix.lower()
     if suffix == ".doc":
         raise FormatError(f"Cannot read {path}: it is an old .doc file. In Word, save it as .docx.")
-    # A name such as NOTES or 2401.00321 says nothing of the kind, so its content decides.
-    if suffix not in _READERS and re.fullmatch(r"\.\d?[a-z]\w{0,6}", suffix):
+    if is_unsupported(path):
         raise FormatError(f"Cannot read {path}: we do not read {suffix} files. Save it as {_KINDS}.")
 
 

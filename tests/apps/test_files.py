@@ -60,6 +60,19 @@ def test_learn_goes_on_past_bad_paths_and_says_what_it_replaced_and_missed(memor
     assert (done.returncode, "missing.txt" in done.stderr, "photo.png" in done.stderr) == (1, True, True)
 
 
+def test_learn_says_which_files_of_a_folder_it_skipped(memory, tmp_path):
+    (tmp_path / "a").mkdir()
+    photos = [f"photo{number}.JPG" for number in range(5)]
+    for name in ["notes.txt", "lease.doc", "README", "keys.json", "named.json", ".hidden.png", *photos]:
+        (tmp_path / "a" / name).write_text("Text.")
+    done = run("learn", "a", "a/named.json", "--json")
+    assert done.stderr.splitlines() == [
+        "Skipped, as we do not read their kind: a/lease.doc, 5 .jpg files.",
+        "Skipped, as they are read only when named: a/README, a/keys.json.",
+    ]
+    assert (done.returncode, len(json.loads(done.stdout))) == (0, 2)
+
+
 def test_import_says_what_it_left_out_and_how_to_get_it(memory, tmp_path):
     (tmp_path / "c.json").write_text(json.dumps(CONVERSATIONS))
     assert run("import", "c.json").stdout == "Imported c.json: 2 new messages in 2 conversations.\n"

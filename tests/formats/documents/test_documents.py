@@ -183,6 +183,14 @@ def test_a_folder_gives_each_visible_document_once(tmp_path):
     assert (document.name, document.source) == ("b.MD", str(tmp_path.resolve() / "b.MD"))
 
 
+def test_a_link_in_a_folder_that_leads_nowhere_is_reported(tmp_path):
+    (tmp_path / "a.md").write_text("Text.")
+    (tmp_path / "b.md").symlink_to("moved.md")
+    errors = []
+    assert find_documents([tmp_path], errors.append) == [tmp_path / "a.md"]
+    assert ["b.md: No such file" in str(error) for error in errors] == [True]
+
+
 @pytest.mark.parametrize(("name", "cause"), [("missing.txt", "No such file"), ("", "no documents")])
 def test_a_path_with_nothing_to_read_is_an_error(tmp_path, name, cause):
     with pytest.raises(FormatError, match=cause):
