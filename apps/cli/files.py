@@ -143,7 +143,7 @@ def import_(
 
     name, reports, failures = user_name(user), {}, []
     with open_memory(db) as memory:
-        for path in files:
+        for path in dict.fromkeys(files):  # patterns that overlap name a file twice
             try:
                 with output.progress_bar("Importing") as progress:
                     report = import_with_report(memory, name, path, progress, restore_forgotten=restore_forgotten)

@@ -84,6 +84,11 @@ def test_import_says_what_it_left_out_and_how_to_get_it(memory, tmp_path):
     assert restored == [{"file": "c.json", "new": 1, "conversations": 2}]
 
 
+def test_a_file_that_is_named_twice_is_reported_with_what_it_added(memory, tmp_path):
+    (tmp_path / "c.json").write_text(json.dumps(CONVERSATIONS))
+    assert run("import", "c.json", "./c.json").stdout == "Imported c.json: 2 new messages in 2 conversations.\n"
+
+
 def test_an_upload_says_what_it_replaced_and_missed(api, half_scanned):
     first, second = (api.post("documents?name=a.pdf", content=half_scanned.read_bytes()).json() for _ in range(2))
     assert (first, second) == ({"passages": 1, "pages_without_text": [2, 3]}, first | {"replaced": True})
