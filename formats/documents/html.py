@@ -74,17 +74,19 @@ class _Page:
         self._pieces: list[str] = []
         self._depth = self._unread = self._headings = self._preformatted = 0  # how deep we are within each
         self._notations: list[tuple[int, int, str]] = []  # of each that is open: its depth, first piece and tag
+        self._in_row = False  # past the start of a row's first cell
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if self._unread or _is_unread(tag, attributes):
             self._unread += 1
             return
         if tag in _BLOCKS:
-            self.close()
+            self._end_block(tag)
         elif tag == "br":
             self._pieces.append("\n")
-        elif tag in ("td", "th") and "".join(self._pieces[-3:]).strip():
-            self._pieces.append(" | ")
+        elif tag in ("td", "th"):
+            self._pieces.append(" | " if self._in_row else "")
+            self._in_row = True
         self._depth += 1
         self._headings += tag in _HEADINGS
         self._preformatted += tag == "pre"
@@ -100,10 +102,21 @@ class _Page:
         if self._notations and self._notations[-1][0] == self._depth:
             self._write_notation(*self._notations.pop()[1:])
         if tag in _BLOCKS:
-            self.close()
+            self._end_block(tag)
         self._depth -= 1
         self._headings -= tag in _HEADINGS
         self._preformatted -= tag == "pre"
+
+    def _end_block(self, tag: str) -> None:
+        """Editors wrap a cell's text in a paragraph, which must not part it from its row.
+
+        A heading or any other block does end the row, as in a table that lays out a whole page.
+        """
+        if self._in_row and tag in ("p", "div"):
+            self._pieces.append(" ")
+        else:
+            self._in_row = False
+            self.close()
 
     def _write_notation(self, first: int, kind: str) -> None:
         parts = self._pieces[first:]
@@ -122,7 +135,7 @@ class _Page:
         if not self._preformatted:
             text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
         block = (text.removesuffix("¶"), self._headings > 0)  # the link that manuals put after a heading
-        if text.strip() and not (self._headings and self.blocks == [block]):  # a title, repeated as the heading
+        if text.replace("|", "").strip() and not (self._headings and self.blocks == [block]):  # a title, repeated as the heading
             self.blocks.append(block)
         self._pieces = []
 

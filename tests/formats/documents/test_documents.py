@@ -113,6 +113,19 @@ def test_html_gives_what_a_reader_sees():
     assert read(page, "bees.html") == read(page, "standard input") == expected
 
 
+@pytest.mark.parametrize(
+    ("rows", "text"),
+    [
+        ("<tr><th><th>May<th>June<tr><td>Rent<td><td>950<tr><td><td>", "| May | June\n\nRent | | 950"),
+        ("<tr>\n<td>\n<p>Rent</p>\n</td>\n<td><div>950</div><div>a month</div>", "Rent | 950 a month"),
+        ("<tr><td><h1>News</h1><p>One.</p><p>Two.</p><td>Three.", "News\n\nOne.\n\nTwo.\n\nThree."),
+    ],
+    ids=["empty cells", "paragraphs in cells", "a page's layout"],
+)
+def test_an_html_table_keeps_each_value_in_its_row_and_column(rows, text):
+    assert text_of(f"<table>{rows}</table>", "a.html") == text
+
+
 def test_html_with_thousands_of_unclosed_tags_loses_nothing():
     assert sum(text.count("bee") for _, text in read("<div><font>bee " * 5000, "old.html")) == 5000
 
