@@ -10,6 +10,7 @@ from fastapi.security import HTTPBearer
 
 from threadkeep.apps.web import chat, facts, files, forgetting, preferences, search, threads, why
 from threadkeep.apps.web.guard import Guard
+from threadkeep.apps.web.problems import for_the_page
 from threadkeep.apps.web.served import Served
 from threadkeep.apps.web.sizes import SizeLimit
 from threadkeep.apps.web.views import Problem
@@ -58,8 +59,7 @@ async def _static(name: str) -> FileResponse:
 
 
 async def _explain(_: Request, error: ThreadkeepError) -> JSONResponse:
-    detail = str(error).encode(errors="replace").decode()
-    return JSONResponse({"detail": detail}, 400 if isinstance(error, InputError) else 503)
+    return JSONResponse({"detail": for_the_page(error)}, 400 if isinstance(error, InputError) else 503)
 
 
 async def _explain_shape(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -24,7 +24,6 @@ router = APIRouter(tags=["files"])
 
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _TAKES_A_FILE = {"requestBody": {"required": True, "content": _FILE}}
-_TERMINAL_ADVICE = re.compile(r"(?<=\.) [^.`]*`threadkeep [^`]*`[^.]*\.")  # a sentence that names a command
 _EXPORT_NAMES = {"threadkeep": "threadkeep.jsonl", "agent-memory": "agent_memory.json"}
 
 
@@ -113,4 +112,4 @@ async def _uploaded(request: Request, folder: Path, name: str) -> AsyncIterator[
     try:
         yield path
     except FormatError as error:
-        raise FormatError(_TERMINAL_ADVICE.sub("", str(error).replace(str(path), name))) from None
+        raise FormatError(str(error).replace(str(path), name)) from None

@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, HumanMessage
 from langchain_core.runnables import RunnableConfig
 
 from threadkeep.apps.web import stopped_reply
+from threadkeep.apps.web.problems import for_the_page
 from threadkeep.errors import ThreadkeepError
 from threadkeep.graph.wiring import build_graph
 from threadkeep.memory.api import Memory
@@ -76,7 +77,7 @@ class Turns:
         try:
             await self._answer(turn)
         except ThreadkeepError as error:
-            turn.problem = str(error)
+            turn.problem = for_the_page(error)
         except Exception:
             log.exception("A turn failed.")
             turn.problem = "The turn failed unexpectedly. The server's terminal has the details."

@@ -135,7 +135,9 @@ class _Page:
         if not self._preformatted:
             text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
         block = (text.removesuffix("¶"), self._headings > 0)  # the link that manuals put after a heading
-        if text.replace("|", "").strip() and not (self._headings and self.blocks == [block]):  # a title, repeated as the heading
+        if text.replace("|", "").strip() and not (
+            self._headings and self.blocks == [block]
+        ):  # a title, repeated as the heading
             self.blocks.append(block)
         self._pieces = []
 

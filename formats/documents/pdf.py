@@ -21,7 +21,7 @@ def sections(data: bytes) -> Iterator[Passage]:
     """One for each page, whether it has text or not."""
     pages = rejoined(list(_pages(data)))
     if not any(text.strip() for text in pages):
-        raise FormatError("this PDF has no text; it is probably scanned. Run OCR on it first, such as ocrmypdf.")
+        raise FormatError("this PDF has no text; it is probably scanned. Save a copy with text recognition (OCR).")
     return (Passage(text, f"page {number}") for number, text in enumerate(pages, 1))
 
 

@@ -32,7 +32,7 @@ def read_export(path: Path) -> Export:
     parts = [(part, kind) for file in export_files(path) for part in _parts_of(file) if (kind := _format_of(part))]
     if not parts:
         raise FormatError(
-            f"Cannot import {path}: it is not the JSON of a memory or of conversations. Name an agent_memory.json, "
+            f"Cannot import {path}: it is not the JSON of a memory or of conversations. Use an agent_memory.json, "
             "a data export from ChatGPT or Claude, a Threadkeep export, or a database of LangGraph's SqliteSaver. "
             "For a document, use `threadkeep learn`."
         )
