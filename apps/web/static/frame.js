@@ -31,11 +31,19 @@ function openDrawer() {
   sidebar.querySelector("a").focus();
 }
 
-export function openPanel(title, produce) {
+/** Lines wrap anew when the view's width changes. This keeps the control that was pressed at its height. */
+function keepingPlaceOf(control, change) {
+  const scroller = control?.closest(".scroller");
+  const top = control?.getBoundingClientRect().top;
+  change();
+  if (scroller) scroller.scrollTop += control.getBoundingClientRect().top - top;
+}
+
+export function openPanel(title, produce, opener = document.activeElement) {
   const body = h("div", { class: "panel-body" });
   const header = h("header", { class: "bar" }, h("h2", { id: "panel-title" }, title), iconButton("close", "Close", closeOverlays));
-  if (!panel.contains(document.activeElement)) panelOpener = document.activeElement;
-  fill(panel, header, body).hidden = false;
+  if (!panel.contains(opener)) panelOpener = opener;
+  keepingPlaceOf(panelOpener, () => (fill(panel, header, body).hidden = false));
   arrange();
   panel.focus();
   return load(body, produce);
@@ -44,8 +52,8 @@ export function openPanel(title, produce) {
 export function closeOverlays() {
   const returnTo = drawerOpen ? view.querySelector(".menu") : panelOpener;
   drawerOpen = false;
+  keepingPlaceOf(panelOpener, () => (fill(panel).hidden = true));
   panelOpener = null;
-  fill(panel).hidden = true;
   arrange();
   if (!view.contains(document.activeElement)) returnTo?.focus({ preventScroll: true });
 }

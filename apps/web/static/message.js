@@ -25,7 +25,7 @@ export function storedMessage(message, actions) {
     h("footer", null,
       versions && switcher(versions, actions.choose),
       message.shortened && action("Show all", showWhole),
-      message.explained && role !== "tool" && action("Why", () => actions.explain(message), "why"),
+      message.explained && role !== "tool" && action("Why", ({ currentTarget }) => actions.explain(message, currentTarget), "why"),
       role === "assistant" && copyButton("Copy", async () => (await whole()).text),
       role === "assistant" && canAsk && iconButton("again", "Regenerate", () => actions.askAgain(message), "asks"),
       role === "assistant" && message.tool && tag(message.tool),

@@ -8,7 +8,7 @@ import { quote } from "./quote.js";
 
 const INEXACT = "This reply is from before exact records were kept. These are the messages before it now, which may not be those that were sent.";
 
-export function explain({ id }) {
+export function explain({ id }, opener) {
   openPanel("Why this reply", async () => {
     const why = await get("why", { id });
     const unused = !why.model && why.route !== "none";
@@ -25,7 +25,7 @@ export function explain({ id }) {
           "Nothing came before it in this thread.", !why.exact && INEXACT),
       ],
     ];
-  });
+  }, opener);
 }
 
 function withGaps(items, places, lost) {

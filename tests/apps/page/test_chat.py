@@ -1,5 +1,6 @@
 import threading
 
+import pytest
 from page_controls import box, button, said, say
 from page_server import USER, serving
 from playwright.sync_api import expect
@@ -195,3 +196,18 @@ def test_why_shows_each_excerpt_as_sent_each_call_and_what_was_forgotten(groq, p
     expect(page.get_by_label("Window").locator(".card > *")).to_have_text(["A message that has since been forgotten."])
     expect(page.get_by_label("Tool calls")).to_contain_text('{"query":"paddles"}')
     expect(page.get_by_label("Tool calls")).to_contain_text(groq.requests[1]["messages"][-1]["content"])
+
+
+@pytest.mark.parametrize("width", [1100, 1280, 1440, 1920])
+def test_why_stays_under_the_pointer_as_its_panel_opens_and_closes(groq, page, visit, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    groq.say(["A line that wraps anew. " * 150])
+    visit()
+    say(page, "Tell me a story.")
+    button(page, "Why").hover()
+    place = pytest.approx(button(page, "Why").bounding_box(), abs=1.5)
+    button(page, "Why").click()
+    expect(page.get_by_label("Window")).to_be_visible()
+    assert button(page, "Why").bounding_box() == place
+    page.keyboard.press("Escape")
+    assert button(page, "Why").bounding_box() == place
