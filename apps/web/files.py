@@ -49,12 +49,20 @@ Scratch = Annotated[Path, Depends(_scratch_folder)]
 
 
 @router.post("/documents", openapi_extra=_TAKES_A_FILE, response_model_exclude_defaults=True)
-async def learn_document(served: Serving, request: Request, folder: Scratch, name: str) -> Learned:
-    """Store a document of any kind that `threadkeep learn` reads, in place of an earlier upload of the same `name`."""
+async def learn_document(
+    served: Serving, request: Request, folder: Scratch, name: str, replaces: str | None = None
+) -> Learned:
+    """Store a document of any kind that `threadkeep learn` reads, in place of an earlier upload of the same `name`.
+
+    With `replaces`, the `source` of a stored document of that name, it takes that one's place instead.
+    """
     name = _file_name(name)
+    source = name if replaces is None else replaces
+    replaced = source in await asyncio.to_thread(served.memory.documents, served.user)
+    if source != name and not (replaced and PureWindowsPath(source).name == name):
+        raise InputError(f"There is no such document called {name} to replace. Add the file again.")
     async with _uploaded(request, folder, name) as path:
-        document = replace(await asyncio.to_thread(read_document, path), name=name, source=name)
-    replaced = name in await asyncio.to_thread(served.memory.documents, served.user)
+        document = replace(await asyncio.to_thread(read_document, path), name=name, source=source)
     passages = await asyncio.to_thread(served.memory.learn, served.user, document)
     return Learned(passages=passages, replaced=replaced, pages_without_text=document.pages_without_text)
 

@@ -94,6 +94,13 @@ def test_an_upload_says_what_it_replaced_and_missed(api, half_scanned):
     assert (first, second) == ({"passages": 1, "pages_without_text": [2, 3]}, first | {"replaced": True})
 
 
+@pytest.mark.parametrize("replaces", ["/nowhere/a.txt", "b.txt"])
+def test_an_upload_replaces_only_a_stored_document_of_its_name(api, memory, replaces):
+    api.post("documents?name=b.txt", content=b"Bees.")
+    assert api.post("documents", params={"name": "a.txt", "replaces": replaces}, content=b"Ants.").status_code == 400
+    assert (memory.documents(USER), memory.search(USER, "ants")) == (["b.txt"], [])
+
+
 def test_an_uploaded_export_leaves_out_what_was_forgotten_unless_asked(api, memory):
     api.post("imports?name=c.json&modified=1700000000", json=CONVERSATIONS)
     memory.forget(USER, thread="claude:a")

@@ -6,7 +6,7 @@ import { forget } from "./forget.js";
 import { viewHeader } from "./frame.js";
 import { icon, iconButton } from "./icons.js";
 import { complain } from "./notices.js";
-import { overview } from "./overview.js";
+import { labelOf, overview } from "./overview.js";
 import { address } from "./routes.js";
 import { dismissFinishedUploads, keepFiles } from "./uploads.js";
 
@@ -51,10 +51,11 @@ function dropZone() {
 }
 
 function documentRow({ thread, name, source }) {
+  const label = labelOf({ name, source });
   return h("div", { class: "row" },
     icon("file"),
-    h("a", { class: "grows", href: address("thread", { id: thread }), title: source, dir: "auto" }, name),
-    iconButton("trash", `Forget ${name}`, () => forget("Forget this document?", { thread })));
+    h("a", { class: "grows", href: address("thread", { id: thread }), title: source, dir: "auto" }, label),
+    iconButton("trash", `Forget ${label}`, () => forget("Forget this document?", { thread })));
 }
 
 function downloadButton(label, format, name) {

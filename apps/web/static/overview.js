@@ -24,6 +24,11 @@ export async function refreshOverview() {
 export const isDocument = (thread) => thread.startsWith("document:");
 export const isConversation = (thread) => !isDocument(thread) && !thread.startsWith("threadkeep:");
 
+export const documentsCalled = (name) => overview.documents.filter((each) => each.name === name);
+
+/** A document's name, or its whole path where another has that name too. */
+export const labelOf = ({ name, source }) => (documentsCalled(name).length > 1 ? source : name);
+
 /** With those whose first turn is still running, which are not stored yet. */
 export function conversations() {
   const unstored = Object.entries(overview.running).filter(([id]) => titleOf(id) === undefined);

@@ -6,7 +6,7 @@ import { forget } from "./forget.js";
 import { focusInput, viewHeader } from "./frame.js";
 import { iconButton } from "./icons.js";
 import { emptyState, load } from "./notices.js";
-import { overview } from "./overview.js";
+import { labelOf, overview } from "./overview.js";
 import { quote } from "./quote.js";
 import { noteRoute } from "./routes.js";
 import { counted, speakerName } from "./wording.js";
@@ -61,7 +61,7 @@ function searchForm({ query, thread, speaker, since, until }) {
     h("input", { type: "search", name: "query", value: query, maxlength: 1000, dir: "auto", autocomplete: "off", placeholder: "Search every conversation and document", "aria-label": "Search" }),
     field("In", h("select", { name: "thread" },
       option("", "Everything"),
-      h("optgroup", { label: "Documents" }, overview.documents.map((each) => option(each.thread, each.name, thread))),
+      h("optgroup", { label: "Documents" }, overview.documents.map((each) => option(each.thread, labelOf(each), thread))),
       h("optgroup", { label: "Conversations" }, overview.threads.map((each) => option(each.id, each.title, thread))))),
     field("Said by", speakers),
     field("From", h("input", { type: "date", name: "since", value: since, max: "9000-01-01" })),

@@ -3,26 +3,30 @@
 import { upload } from "./api.js";
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
-import { overview, refreshOverview } from "./overview.js";
+import { documentsCalled, refreshOverview } from "./overview.js";
 import { counted } from "./wording.js";
 
 const EXPORT = /\.(json|jsonl|zip|db|sqlite3?)$/i;
 const MOST_PAGES_NAMED = 12;
 
-const isTaken = (name) => overview.documents.some(({ source }) => source === name);
+const isTaken = (name) => documentsCalled(name).length > 0;
 
-/** The name to store a file under, or null if the user would rather skip it. */
-export async function nameFor({ name }) {
-  if (EXPORT.test(name)) return name;
-  await refreshOverview(); // another tab may have added it
-  if (!isTaken(name)) return name;
+/** The `name` to store a file under and the document that it `replaces`, or null if the user would rather skip it. */
+export async function placeFor({ name }) {
+  if (EXPORT.test(name)) return { name };
+  await refreshOverview(); // another tab, or the terminal, may have added it
+  const sources = documentsCalled(name).map(({ source }) => source);
+  if (!sources.length) return { name };
   const other = freeName(name);
+  const several = sources.length > 1;
+  const choice = h("select", { "aria-label": "Document to replace" }, sources.map((source) => h("option", { value: source }, source)));
+  const held = several ? `${sources.length} documents of this name` : `a document of this name${sources[0] === name ? "" : `, from ${sources[0]}`}`;
   const answer = await ask(`Replace ${name}?`,
-    h("p", { class: "muted" }, `You already have a document of this name. Replacing it erases the earlier text. If you keep both, the new one is called ${other}.`),
+    [h("p", { class: "muted" }, `You already have ${held}. Replacing erases the earlier text. If you keep both, the new one is called ${other}.`), several && choice],
     h("button", { class: "button" }, "Skip"),
-    h("button", { class: "button danger", value: name }, "Replace"),
-    h("button", { class: "button primary", value: other, autofocus: true }, "Keep both"));
-  return answer || null;
+    h("button", { class: "button danger", value: "replace" }, "Replace"),
+    h("button", { class: "button primary", value: "both", autofocus: true }, "Keep both"));
+  return { replace: { name, replaces: choice.value }, both: { name: other } }[answer] ?? null;
 }
 
 function freeName(name, number = 2) {
@@ -31,12 +35,12 @@ function freeName(name, number = 2) {
 }
 
 /** Gives the `outcome` in words, and whether an import `canRestore` something that it left out as forgotten. */
-export async function sendFile(file, name, restore) {
+export async function sendFile(file, { name, replaces }, restore) {
   // A browser reports a folder, or a file that it may not read, as if the server were down.
   await file.slice(0, 1).arrayBuffer().catch(() => {
     throw new Error("It cannot be read. If it is a folder, drop the files in it.");
   });
-  if (!EXPORT.test(name)) return { outcome: learned(await upload("documents", file, { name })) };
+  if (!EXPORT.test(name)) return { outcome: learned(await upload("documents", file, { name, replaces })) };
   const { new_messages, conversations, left_out = [] } = await upload("imports", file, { name, restore_forgotten: restore });
   const outcome = `${counted(new_messages, "new message")} imported${conversations ? ` from ${counted(conversations, "conversation")}` : ""}.`;
   return {

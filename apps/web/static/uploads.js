@@ -4,7 +4,7 @@ import { fill, h } from "./dom.js";
 import { icon, iconButton } from "./icons.js";
 import { refreshOverview } from "./overview.js";
 import { currentRoute, redraw } from "./routes.js";
-import { nameFor, sendFile } from "./upload.js";
+import { placeFor, sendFile } from "./upload.js";
 import { held, hold, newKey, release, releaseAbandoned } from "./waiting-files.js";
 
 const tray = document.getElementById("uploads");
@@ -51,10 +51,10 @@ async function take(job) {
   const file = files.get(job) ?? (await held(job.key));
   if (!file) throw new Error("The page was reloaded before this was sent. Choose it again.");
   files.set(job, file);
-  job.storedAs ??= await nameFor(file);
-  if (!job.storedAs) return { state: "done", outcome: "Skipped." };
+  job.place ??= await placeFor(file);
+  if (!job.place) return { state: "done", outcome: "Skipped." };
   changed(); // so that a reload does not ask again
-  const result = await sendFile(file, job.storedAs, job.restore);
+  const result = await sendFile(file, job.place, job.restore);
   await refreshOverview().catch(() => {}); // the file's own outcome is the one to report
   return { state: "done", ...result };
 }
@@ -77,7 +77,7 @@ function changed() {
 
 function row(job) {
   const { state, outcome } = job;
-  const name = job.storedAs ?? job.name;
+  const name = job.place?.name ?? job.name;
   const restore = () => {
     keepFiles([files.get(job)], true);
     dismiss([job]);

@@ -4,6 +4,8 @@ from page_controls import button
 from page_server import USER
 from playwright.sync_api import expect
 
+from threadkeep.formats import read_document
+
 
 def choose(page, files):
     chosen = [{"name": name, "mimeType": "text/plain", "buffer": text.encode()} for name, text in files.items()]
@@ -24,6 +26,36 @@ def test_a_second_document_of_the_same_name_brings_a_question(page, visit, memor
     expect(outcomes(page)).to_have_text(kept)
     found = {hit.document: hit.text for hit in memory.search(USER, "apples")}
     assert found == {"notes.md": "Apples, Replace.", "notes (2).md": "Apples, Keep both."}
+
+
+def learn(memory, path, text):
+    path.parent.mkdir()
+    path.write_text(text)
+    memory.learn(USER, document := read_document(path))
+    return document.source
+
+
+def test_an_upload_can_replace_a_document_that_the_terminal_learned(page, visit, memory, tmp_path):
+    visit("files")
+    source = learn(memory, tmp_path / "home/notes.md", "Old apples.")
+    choose(page, {"notes.md": "New apples."})
+    expect(page.get_by_role("dialog")).to_contain_text(source)
+    button(page, "Replace").click()
+    expect(outcomes(page)).to_have_text("1 passage kept, in place of the earlier version.")
+    assert [hit.text for hit in memory.search(USER, "apples")] == ["New apples."]
+
+
+def test_documents_of_one_name_are_told_apart_and_one_is_chosen_to_replace(page, visit, memory, tmp_path):
+    sources = [learn(memory, tmp_path / place / "notes.md", f"Apples at {place}.") for place in ("home", "work")]
+    visit("files")
+    expect(page.locator(".card .row a")).to_have_text(sources)
+    choose(page, {"notes.md": "New apples."})
+    page.get_by_label("Document to replace").select_option(sources[1])
+    button(page, "Replace").click()
+    expect(outcomes(page)).to_contain_text("in place of")
+    assert {hit.text for hit in memory.search(USER, "apples")} == {"Apples at home.", "New apples."}
+    visit("search")
+    expect(page.locator("optgroup[label=Documents] option")).to_have_text(sources)
 
 
 def test_waiting_files_are_shown_and_outlive_a_reload(page, visit, memory):
