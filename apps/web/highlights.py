@@ -1,6 +1,7 @@
 """Which parts of a text match a query, compared as search compares them."""
 
 import re
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -20,20 +21,29 @@ class Segment(BaseModel):
     match: bool
 
 
-def wanted_words(query: str) -> list[str]:
+@dataclass(frozen=True)
+class Wanted:
+    words: list[str]
+    language: str | None  # the query's, by which search varies its words in a text of any language
+
+
+def wanted_words(query: str) -> Wanted:
     """Without what the query excludes, and without its stop words unless it has no others."""
     text = condition.wanted() if (condition := read_condition(query)) else query
-    return content_words(text, detect_language(text)) or words(text)
+    language = detect_language(text)
+    return Wanted(content_words(text, language) or words(text), language)
 
 
-def matching_words(text: str, wanted: list[str]) -> set[str]:
+def matching_words(text: str, wanted: Wanted) -> set[str]:
     """The text's forms of each wanted word. Where it has none: the compounds and typing slips that search takes."""
-    lexicon, language, distinct = Lexicon(), detect_language(text), list(set(words(text)))
+    lexicon, language, distinct = Lexicon(), wanted.language, list(set(words(text)))
     lexicon.add(distinct, range(1, len(distinct) + 1), np.zeros(len(distinct), np.intc))  # all in one row
-    return {form for word in wanted for form in lexicon.inflections(word, language) or lexicon.forms(word, language)}
+    return {
+        form for word in wanted.words for form in lexicon.inflections(word, language) or lexicon.forms(word, language)
+    }
 
 
-def highlight(text: str, wanted: list[str]) -> list[Segment]:
+def highlight(text: str, wanted: Wanted) -> list[Segment]:
     matching = matching_words(text, wanted)
     marked = ((piece, not matching.isdisjoint(words(piece))) for piece in _PIECE.findall(text))
     runs = groupby(marked, key=lambda pair: pair[1])

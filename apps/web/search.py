@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import Field
 
-from threadkeep.apps.web.highlights import Segment, highlight, matching_words, wanted_words
+from threadkeep.apps.web.highlights import Segment, Wanted, highlight, matching_words, wanted_words
 from threadkeep.apps.web.served import Served, Serving
 from threadkeep.apps.web.views import QUOTED_CHARS, Quote, readable
 from threadkeep.language.summaries import best_excerpt
@@ -64,7 +64,7 @@ def _latest(
     return sorted(found, key=lambda message: (message.at, message.seq), reverse=True)[:limit]
 
 
-def _highlighted(hit: Hit, wanted: list[str]) -> HitView:
+def _highlighted(hit: Hit, wanted: Wanted) -> HitView:
     text = readable(hit)
-    excerpt = best_excerpt(text, " ".join([*wanted, *matching_words(text, wanted)]), QUOTED_CHARS)
+    excerpt = best_excerpt(text, " ".join([*wanted.words, *matching_words(text, wanted)]), QUOTED_CHARS)
     return HitView.showing(hit, excerpt, shortened=excerpt != text, segments=highlight(excerpt, wanted))

@@ -24,6 +24,13 @@ def test_a_compound_and_a_typing_slip_are_highlighted(page, visit, memory):
         expect(page.locator("mark")).to_have_text([marked])
 
 
+def test_a_compound_is_highlighted_in_a_message_of_another_language(page, visit, memory):
+    memory.add(USER, [{"text": "My landlord says that the Ersatzschlüssel is with the neighbours."}])
+    visit("search?query=Schlüssel")
+    expect(page.locator("mark")).to_have_text(["Ersatzschlüssel"])
+    expect(page.locator(".hit")).not_to_contain_text("related")
+
+
 def test_back_from_a_hit_returns_to_its_place_in_the_results(page, visit, memory):
     memory.add(USER, [{"text": f"Kayak {number}.", "thread": f"t{number}"} for number in range(60)])
     visit("search?query=kayak")
