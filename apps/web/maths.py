@@ -6,12 +6,13 @@ from html import escape, unescape
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath.index import math_inline_dollar
+
+from threadkeep.apps.web.latex import to_mathml
 
 _MOST_CHARS = 4_000
 _MOST_ELEMENTS = 5_000  # a macro can make many of few characters
@@ -24,7 +25,7 @@ _TAGS = re.compile(
 )
 _ATTRIBUTES = re.compile(
     r"display(style)?|mathvariant|scriptlevel|stretchy|fence|separator|form|accent(under)?|largeop|movablelimits"
-    r"|linethickness|[lr]space|(min|max)size|width|columnalign"
+    r"|linethickness|[lr]space|(min|max)size|width|columnalign|notation"
 )
 
 
@@ -63,10 +64,7 @@ def _on_its_own_lines(state: StateBlock, first: int, end: int, silent: bool) -> 
 
 def _render(_: object, tokens: Sequence[Token], at: int, *rest: Any) -> str:
     latex, display = tokens[at].content.strip(), "inline" if tokens[at].type == "math_inline" else "block"
-    try:
-        formula = convert_to_element(latex, display=display) if len(latex) <= _MOST_CHARS else None
-    except Exception:  # the converter's errors share no base class
-        formula = None
+    formula = to_mathml(latex, display) if len(latex) <= _MOST_CHARS else None
     if formula is None or sum(1 for _ in formula.iter()) > _MOST_ELEMENTS:
         return f"<code>{escape(latex)}</code>"
     return f'<span class="maths {display}-maths">{_markup(formula)}</span>'

@@ -14,6 +14,29 @@ def test_maths_is_read_in_each_usual_notation(text):
     assert "<msup><mi>a</mi><mn>2</mn></msup>" in to_html(text)
 
 
+@pytest.mark.parametrize(
+    "latex",
+    [
+        r"\begin{aligned} a &= b \\[4pt] c &= d \end{aligned}",
+        r"\begin{alignedat}{2} a &= b \\ c &= d \end{alignedat}",
+        r"\begin{eqnarray*} a &=& b \nonumber \\ c &=& d \label{last} \end{eqnarray*}",
+        r"\begin{gathered} a = b \\ c = d \end{gathered}",
+        r"a = b \\ c = d",
+    ],
+)
+def test_a_formula_of_several_lines_keeps_them_apart(latex):
+    rows = re.findall(r"<mtr>(.*?)</mtr>", to_html(f"$${latex}$$"))
+    assert [re.sub(r"<.*?>", "", row) for row in rows] == ["a=b", "c=d"]
+
+
+def test_a_formula_whose_lines_would_run_together_is_shown_as_code():
+    assert to_html(r"$$\begin{unheard} a \\ b \end{unheard}$$").startswith("<p><code>")
+
+
+def test_words_in_a_formula_lose_their_escapes():
+    assert "<mtext>5%</mtext>" in to_html(r"\(\text{5\%}\)")
+
+
 @pytest.mark.parametrize("text", ["It costs $5 or $6.", "From 5$ to 6$.", "Run main.py now."])
 def test_prices_are_not_maths_and_file_names_are_not_links(text):
     assert to_html(text) == f"<p>{text}</p>\n"

@@ -149,6 +149,17 @@ def test_a_reply_has_colours_maths_links_and_tasks_and_can_be_copied(page, visit
         assert page.evaluate("navigator.clipboard.readText()") == copied
 
 
+def test_a_derivation_is_aligned_and_its_result_boxed(page, visit, memory):
+    text = r"\[\begin{aligned} a + b + c &= \cancel{2} + 10000 \\ a &= \boxed{3} \end{aligned}\]"
+    memory.add(USER, [{"text": text, "role": "assistant", "thread": "t"}])
+    visit("thread?id=t")
+    expect(signs := page.locator("mo", has_text="=")).to_have_count(2)
+    first, second = (sign.bounding_box() for sign in signs.all())
+    assert (second["x"], second["y"] > first["y"]) == (pytest.approx(first["x"], abs=1), True)
+    expect(page.locator("mtd > mrow", has_text="3")).to_have_css("border-top-width", "1px")
+    expect(page.locator("mtd > mrow", has_text="2")).not_to_have_css("background-image", "none")
+
+
 def test_threads_are_dated_renamed_and_filtered(page, visit, memory):
     memory.add(USER, [{"text": "Boats.", "thread": "a", "at": "2021-03-04T12:00"}, {"text": "Tea.", "thread": "b"}])
     visit("thread?id=a")
