@@ -1,9 +1,10 @@
 """A reply's Markdown as HTML that is safe to show: no raw HTML, no images, and only links to the web or to mail."""
 
 import re
+from unicodedata import east_asian_width
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
+from markdown_it.rules_inline import StateInline, emphasis
 
 _LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 
@@ -13,6 +14,7 @@ class Parser(MarkdownIt):
         super().__init__("commonmark", {"html": False, "breaks": True})
         self.enable(["table", "strikethrough"]).disable("image")
         self.inline.ruler.push("line_break", _line_break)
+        self.inline.ruler.at("emphasis", _emphasis)
 
     def validateLink(self, url: str) -> bool:
         return url.lower().startswith(("http://", "https://", "mailto:"))
@@ -35,6 +37,19 @@ def _line_break(state: StateInline, silent: bool) -> bool:
             state.push("hardbreak", "br", 0)
         state.pos = found.end()
     return found is not None
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space outside stars that have punctuation inside. Chinese has no spaces: **注意：**这里."""
+    start, known = state.pos, len(state.delimiters)
+    if not emphasis.tokenize(state, silent):
+        return False
+    before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
+    if state.src[start] == "*" and {east_asian_width(before), east_asian_width(after)} & {"W", "F"}:
+        for delimiter in state.delimiters[known:]:
+            delimiter.open |= not after.isspace()
+            delimiter.close |= not before.isspace()
+    return True
 
 
 BASIC = Parser()

@@ -60,6 +60,20 @@ def test_neither_maths_nor_code_lets_markup_through(text):
     assert not re.search(r"<img|<[^>]*(href|style=|onclick|toast)", to_html(text))
 
 
+@pytest.mark.parametrize(
+    ("text", "html"),
+    [
+        ("**注意：**这是重点", "<strong>注意：</strong>这是重点"),
+        ("读**《红楼梦》**和**“史记”**吧", "读<strong>《红楼梦》</strong>和<strong>“史记”</strong>吧"),
+        ("**甲（*乙*）丙**", "<strong>甲（<em>乙</em>）丙</strong>"),
+        ("长 * 宽 * 高", "长 * 宽 * 高"),
+        ("a*(b)*c", "a*(b)*c"),
+    ],
+)
+def test_emphasis_in_chinese_needs_no_spaces(text, html):
+    assert to_html(text) == f"<p>{html}</p>\n"
+
+
 def test_texts_that_take_too_long_get_basic_markdown_and_delay_only_once():
     doubling = "".join(rf"\newcommand{{\{'a' * (n + 1)}}}{{\{'a' * n}\{'a' * n}}}" for n in range(1, 40))
     slow = rf"**Bold** \(\newcommand{{\a}}{{x}}{doubling}\{'a' * 40}\)"
