@@ -160,6 +160,14 @@ def test_a_derivation_is_aligned_and_its_result_boxed(page, visit, memory):
     expect(page.locator("mtd > mrow", has_text="2")).not_to_have_css("background-image", "none")
 
 
+def test_a_formula_that_is_wider_than_its_line_can_be_scrolled_to_its_end(page, visit, memory):
+    memory.add(USER, [{"text": rf"So \({'a + ' * 80}b = 99\) holds.", "role": "assistant", "thread": "t"}])
+    visit("thread?id=t")
+    page.locator(".maths").hover()
+    page.mouse.wheel(5_000, 0)
+    expect(page.locator("mn")).to_be_in_viewport()
+
+
 def test_threads_are_dated_renamed_and_filtered(page, visit, memory):
     memory.add(USER, [{"text": "Boats.", "thread": "a", "at": "2021-03-04T12:00"}, {"text": "Tea.", "thread": "b"}])
     visit("thread?id=a")
