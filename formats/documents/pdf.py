@@ -11,6 +11,7 @@ from pypdf.generic import DictionaryObject, NameObject, StreamObject, create_str
 from threadkeep.errors import FormatError
 from threadkeep.formats import limits
 from threadkeep.formats.documents.hyphens import rejoined
+from threadkeep.formats.documents.pdf_text import page_text
 from threadkeep.records import Passage
 
 logging.getLogger("pypdf").addHandler(logging.NullHandler())  # it warns of every flaw that it reads past
@@ -20,7 +21,7 @@ def sections(data: bytes) -> Iterator[Passage]:
     """One for each page, whether it has text or not."""
     pages = rejoined(list(_pages(data)))
     if not any(text.strip() for text in pages):
-        raise FormatError("this PDF has no text; it is probably scanned. Run OCR on it first, such as ocrmypdf.")
+        raise FormatError("this PDF has no text; it is probably scanned. Save a copy with text recognition (OCR).")
     return (Passage(text, f"page {number}") for number, text in enumerate(pages, 1))
 
 
@@ -31,7 +32,7 @@ def _pages(data: bytes) -> Iterator[str]:
             raise FormatError(f"it has over {limits.PDF_PAGES:,} pages. Split it into smaller files.")
         size = 0
         for page in pages:
-            yield (text := "\n".join([page.extract_text(), *dict.fromkeys(_filled_in(page))]))
+            yield (text := "\n".join([page_text(page), *dict.fromkeys(_filled_in(page))]))
             if (size := size + len(text)) > limits.DOCUMENT_CHARS:
                 raise FormatError(f"it has over {limits.DOCUMENT_CHARS:,} characters. Split it into smaller files.")
     except FormatError:

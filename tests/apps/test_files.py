@@ -60,6 +60,19 @@ def test_learn_goes_on_past_bad_paths_and_says_what_it_replaced_and_missed(memor
     assert (done.returncode, "missing.txt" in done.stderr, "photo.png" in done.stderr) == (1, True, True)
 
 
+def test_learn_says_which_files_of_a_folder_it_skipped(memory, tmp_path):
+    (tmp_path / "a").mkdir()
+    photos = [f"photo{number}.JPG" for number in range(5)]
+    for name in ["notes.txt", "lease.doc", "README", "keys.json", "named.json", ".hidden.png", *photos]:
+        (tmp_path / "a" / name).write_text("Text.")
+    done = run("learn", "a", "a/named.json", "--json")
+    assert done.stderr.splitlines() == [
+        "Skipped, as we do not read their kind: a/lease.doc, 5 .jpg files.",
+        "Skipped, as they are read only when named: a/README, a/keys.json.",
+    ]
+    assert (done.returncode, len(json.loads(done.stdout))) == (0, 2)
+
+
 def test_import_says_what_it_left_out_and_how_to_get_it(memory, tmp_path):
     (tmp_path / "c.json").write_text(json.dumps(CONVERSATIONS))
     assert run("import", "c.json").stdout == "Imported c.json: 2 new messages in 2 conversations.\n"
@@ -71,9 +84,21 @@ def test_import_says_what_it_left_out_and_how_to_get_it(memory, tmp_path):
     assert restored == [{"file": "c.json", "new": 1, "conversations": 2}]
 
 
+def test_a_file_that_is_named_twice_is_reported_with_what_it_added(memory, tmp_path):
+    (tmp_path / "c.json").write_text(json.dumps(CONVERSATIONS))
+    assert run("import", "c.json", "./c.json").stdout == "Imported c.json: 2 new messages in 2 conversations.\n"
+
+
 def test_an_upload_says_what_it_replaced_and_missed(api, half_scanned):
     first, second = (api.post("documents?name=a.pdf", content=half_scanned.read_bytes()).json() for _ in range(2))
     assert (first, second) == ({"passages": 1, "pages_without_text": [2, 3]}, first | {"replaced": True})
+
+
+@pytest.mark.parametrize("replaces", ["/nowhere/a.txt", "b.txt"])
+def test_an_upload_replaces_only_a_stored_document_of_its_name(api, memory, replaces):
+    api.post("documents?name=b.txt", content=b"Bees.")
+    assert api.post("documents", params={"name": "a.txt", "replaces": replaces}, content=b"Ants.").status_code == 400
+    assert (memory.documents(USER), memory.search(USER, "ants")) == (["b.txt"], [])
 
 
 def test_an_uploaded_export_leaves_out_what_was_forgotten_unless_asked(api, memory):

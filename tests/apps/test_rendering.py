@@ -14,6 +14,29 @@ def test_maths_is_read_in_each_usual_notation(text):
     assert "<msup><mi>a</mi><mn>2</mn></msup>" in to_html(text)
 
 
+@pytest.mark.parametrize(
+    "latex",
+    [
+        r"\begin{aligned} a &= b \\[4pt] c &= d \end{aligned}",
+        r"\begin{alignedat}{2} a &= b \\ c &= d \end{alignedat}",
+        r"\begin{eqnarray*} a &=& b \nonumber \\ c &=& d \label{last} \end{eqnarray*}",
+        r"\begin{gathered} a = b \\ c = d \end{gathered}",
+        r"a = b \\ c = d",
+    ],
+)
+def test_a_formula_of_several_lines_keeps_them_apart(latex):
+    rows = re.findall(r"<mtr>(.*?)</mtr>", to_html(f"$${latex}$$"))
+    assert [re.sub(r"<.*?>", "", row) for row in rows] == ["a=b", "c=d"]
+
+
+def test_a_formula_whose_lines_would_run_together_is_shown_as_code():
+    assert to_html(r"$$\begin{unheard} a \\ b \end{unheard}$$").startswith("<p><code>")
+
+
+def test_words_in_a_formula_lose_their_escapes():
+    assert "<mtext>5%</mtext>" in to_html(r"\(\text{5\%}\)")
+
+
 @pytest.mark.parametrize("text", ["It costs $5 or $6.", "From 5$ to 6$.", "Run main.py now."])
 def test_prices_are_not_maths_and_file_names_are_not_links(text):
     assert to_html(text) == f"<p>{text}</p>\n"
@@ -35,6 +58,20 @@ def test_prices_are_not_maths_and_file_names_are_not_links(text):
 )
 def test_neither_maths_nor_code_lets_markup_through(text):
     assert not re.search(r"<img|<[^>]*(href|style=|onclick|toast)", to_html(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "html"),
+    [
+        ("**注意：**这是重点", "<strong>注意：</strong>这是重点"),
+        ("读**《红楼梦》**和**“史记”**吧", "读<strong>《红楼梦》</strong>和<strong>“史记”</strong>吧"),
+        ("**甲（*乙*）丙**", "<strong>甲（<em>乙</em>）丙</strong>"),
+        ("长 * 宽 * 高", "长 * 宽 * 高"),
+        ("a*(b)*c", "a*(b)*c"),
+    ],
+)
+def test_emphasis_in_chinese_needs_no_spaces(text, html):
+    assert to_html(text) == f"<p>{html}</p>\n"
 
 
 def test_texts_that_take_too_long_get_basic_markdown_and_delay_only_once():

@@ -1,5 +1,6 @@
 import threading
 
+import pytest
 from page_controls import box, button, said, say
 from page_server import USER, serving
 from playwright.sync_api import expect
@@ -148,6 +149,25 @@ def test_a_reply_has_colours_maths_links_and_tasks_and_can_be_copied(page, visit
         assert page.evaluate("navigator.clipboard.readText()") == copied
 
 
+def test_a_derivation_is_aligned_and_its_result_boxed(page, visit, memory):
+    text = r"\[\begin{aligned} a + b + c &= \cancel{2} + 10000 \\ a &= \boxed{3} \end{aligned}\]"
+    memory.add(USER, [{"text": text, "role": "assistant", "thread": "t"}])
+    visit("thread?id=t")
+    expect(signs := page.locator("mo", has_text="=")).to_have_count(2)
+    first, second = (sign.bounding_box() for sign in signs.all())
+    assert (second["x"], second["y"] > first["y"]) == (pytest.approx(first["x"], abs=1), True)
+    expect(page.locator("mtd > mrow", has_text="3")).to_have_css("border-top-width", "1px")
+    expect(page.locator("mtd > mrow", has_text="2")).not_to_have_css("background-image", "none")
+
+
+def test_a_formula_that_is_wider_than_its_line_can_be_scrolled_to_its_end(page, visit, memory):
+    memory.add(USER, [{"text": rf"So \({'a + ' * 80}b = 99\) holds.", "role": "assistant", "thread": "t"}])
+    visit("thread?id=t")
+    page.locator(".maths").hover()
+    page.mouse.wheel(5_000, 0)
+    expect(page.locator("mn")).to_be_in_viewport()
+
+
 def test_threads_are_dated_renamed_and_filtered(page, visit, memory):
     memory.add(USER, [{"text": "Boats.", "thread": "a", "at": "2021-03-04T12:00"}, {"text": "Tea.", "thread": "b"}])
     visit("thread?id=a")
@@ -195,3 +215,18 @@ def test_why_shows_each_excerpt_as_sent_each_call_and_what_was_forgotten(groq, p
     expect(page.get_by_label("Window").locator(".card > *")).to_have_text(["A message that has since been forgotten."])
     expect(page.get_by_label("Tool calls")).to_contain_text('{"query":"paddles"}')
     expect(page.get_by_label("Tool calls")).to_contain_text(groq.requests[1]["messages"][-1]["content"])
+
+
+@pytest.mark.parametrize("width", [1100, 1280, 1440, 1920])
+def test_why_stays_under_the_pointer_as_its_panel_opens_and_closes(groq, page, visit, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    groq.say(["A line that wraps anew. " * 150])
+    visit()
+    say(page, "Tell me a story.")
+    button(page, "Why").hover()
+    place = pytest.approx(button(page, "Why").bounding_box(), abs=1.5)
+    button(page, "Why").click()
+    expect(page.get_by_label("Window")).to_be_visible()
+    assert button(page, "Why").bounding_box() == place
+    page.keyboard.press("Escape")
+    assert button(page, "Why").bounding_box() == place

@@ -78,6 +78,18 @@ def test_text_is_read_as_windows_saves_it(text, encoding):
     assert read(text.replace("\n", "\r\n").encode(encoding), "notes.txt") == [(None, text)]
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Die Tür ist grün. Sie kostet 90 €", "utf-8"), ("蜜蜂用舞蹈指路", "utf-8"), ("The key", "utf-16")],
+)
+def test_text_that_was_cut_off_within_a_character_loses_only_that(text, encoding):
+    assert read(text.encode(encoding)[:-1], "notes.txt") == [(None, text[:-1].strip())]
+
+
+def test_a_last_letter_of_windows_1252_is_not_taken_for_half_a_character():
+    assert read("We met at the café".encode("cp1252"), "notes.txt") == [(None, "We met at the café")]
+
+
 @pytest.mark.parametrize("ending", ["\r", "\r\n", "\r\r\n"])
 def test_paragraphs_survive_every_line_ending(ending):
     assert read("a\nb\n\nc".replace("\n", ending), "notes.txt") == [(None, "a\nb\n\nc")]
@@ -99,6 +111,19 @@ def test_html_gives_what_a_reader_sees():
         wax<!-- note --><br>for sale<p hidden>Gone<h2>Prices</h2><table><tr><td>Jar</td> <td>5</td></table>"""
     expected = [("Bees", "Bees\n\nHoney & wax\nfor sale"), ("Prices", "Prices\n\nJar | 5")]
     assert read(page, "bees.html") == read(page, "standard input") == expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "text"),
+    [
+        ("<tr><th><th>May<th>June<tr><td>Rent<td><td>950<tr><td><td>", "| May | June\n\nRent | | 950"),
+        ("<tr>\n<td>\n<p>Rent</p>\n</td>\n<td><div>950</div><div>a month</div>", "Rent | 950 a month"),
+        ("<tr><td><h1>News</h1><p>One.</p><p>Two.</p><td>Three.", "News\n\nOne.\n\nTwo.\n\nThree."),
+    ],
+    ids=["empty cells", "paragraphs in cells", "a page's layout"],
+)
+def test_an_html_table_keeps_each_value_in_its_row_and_column(rows, text):
+    assert text_of(f"<table>{rows}</table>", "a.html") == text
 
 
 def test_html_with_thousands_of_unclosed_tags_loses_nothing():
@@ -169,6 +194,14 @@ def test_a_folder_gives_each_visible_document_once(tmp_path):
     assert find_documents([tmp_path, tmp_path / "deep/../b.MD"]) == [tmp_path / "b.MD", tmp_path / "deep/a.txt"]
     document = read_document(tmp_path / "deep/../b.MD")
     assert (document.name, document.source) == ("b.MD", str(tmp_path.resolve() / "b.MD"))
+
+
+def test_a_link_in_a_folder_that_leads_nowhere_is_reported(tmp_path):
+    (tmp_path / "a.md").write_text("Text.")
+    (tmp_path / "b.md").symlink_to("moved.md")
+    errors = []
+    assert find_documents([tmp_path], errors.append) == [tmp_path / "a.md"]
+    assert ["b.md: No such file" in str(error) for error in errors] == [True]
 
 
 @pytest.mark.parametrize(("name", "cause"), [("missing.txt", "No such file"), ("", "no documents")])
@@ -313,6 +346,33 @@ def test_a_pdfs_words_are_joined_across_lines(lines, text):
     canvas = Canvas(drawn := BytesIO())
     for number, line in enumerate(lines):
         canvas.drawString(50, 700 - 14 * number, line)
+    canvas.save()
+    assert text_of(drawn.getvalue(), "a.pdf") == text
+
+
+@pytest.mark.parametrize("turned", [0, 90])
+@pytest.mark.parametrize("by_rise", [False, True], ids=["moved", "by its rise"])
+@pytest.mark.parametrize(
+    ("runs", "text"),
+    [
+        ([("10", 12, 0), ("3", 8, 4), (" l of H", 12, 0), ("2", 8, -2), ("O", 12, 0)], "10³ l of H₂O"),
+        ([("e", 12, 0), ("k", 8, 4), ("t", 7, 4), (" on the 4", 12, 0), ("th", 8, 4)], "e^(kt) on the 4th"),
+        ([("B", 12, 0), ("52", 8, 0)], "B52"),
+        ([("Total ", 12, 0), ("52", 8, 3)], "Total 52"),
+        ([("10", 12, 0), ("3", 11.5, 2)], "103"),
+    ],
+)
+def test_a_pdfs_small_text_off_the_line_is_raised_or_lowered(runs, text, by_rise, turned):
+    canvas = Canvas(drawn := BytesIO())
+    canvas.translate(100, 100)
+    canvas.rotate(turned)
+    line, x = canvas.beginText(), 0
+    for piece, size, shift in runs:
+        line.setRise(shift) if by_rise else line.setTextOrigin(x, shift)
+        line.setFont("Helvetica", size)
+        line.textOut(piece)
+        x += canvas.stringWidth(piece, "Helvetica", size)
+    canvas.drawText(line)
     canvas.save()
     assert text_of(drawn.getvalue(), "a.pdf") == text
 
