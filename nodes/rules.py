@@ -35,7 +35,7 @@ def by_rule(state: TurnState, run: Run) -> TurnNote | None:
         case SummaryRequest():
             answer = commands.summarize(asking, request, chat)
         case ForgetRequest():
-            answer = commands.propose_forgetting(asking, request)
+            answer = commands.propose_forgetting(asking, request, has_model=chat is not None)
     if answer := answer or commands.confirm_forgetting(asking, text):
         return answered(turn, answer)
     if chat is not None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from threadkeep.language.catalog import languages
+from threadkeep.language.facts.support import has_first_person
 from threadkeep.language.phrases import Found, phrases, vocabulary
 from threadkeep.language.spelling import plain, tidy
 
@@ -33,6 +34,7 @@ class ForgetRequest:
     about: str | None  # None: what was said last
     everything: bool = False
     thread: bool = False
+    is_of_memory: bool = field(default=False, compare=False)  # it says so: "what I told you about…", "my…"
 
 
 def find_echo(text: str) -> EchoRequest | None:
@@ -80,7 +82,7 @@ def find_summary_request(text: str) -> SummaryRequest | None:
 def find_forget_request(text: str) -> ForgetRequest | None:
     if len(text) > _HEAD_CHARS:
         return None
-    text = tidy(text).rstrip(_END_MARKS)
+    text = _without_thanks(tidy(text).rstrip(_END_MARKS))
     for language, found in _requests(text, "forget"):
         if found.meaning == "no":
             return None
@@ -88,10 +90,16 @@ def find_forget_request(text: str) -> ForgetRequest | None:
             return ForgetRequest(None, everything=True)
         about = found.part("about", text).strip(_END_MARKS + _QUOTES)
         target = phrases(language, "requests", "summary_target").whole(plain(about))
-        return (
-            ForgetRequest(None, thread=True) if target and target.meaning == "thread" else ForgetRequest(about or None)
-        )
+        if target and target.meaning == "thread":
+            return ForgetRequest(None, thread=True)
+        is_of_memory = has_first_person(about) or phrases(language, "requests", "remembered").within(plain(text))
+        return ForgetRequest(about or None, is_of_memory=bool(is_of_memory))
     return None
+
+
+def _without_thanks(text: str) -> str:
+    thanks = (found for code in languages() for found in phrases(code, "requests", "thanks").each(plain(text)))
+    return next((text[: found.start].rstrip(_END_MARKS) for found in thanks if found.end == len(text)), text)
 
 
 def asks_for_writing(text: str) -> bool:

@@ -21,6 +21,7 @@ Request = EchoRequest | SumRequest | SummaryRequest | ForgetRequest
 
 _END_OF_REPLY = 400  # characters, in which a reply asks back
 _END_MARKS = " .!?。！？,，~"
+_SHELL = re.compile(r" (>>?|\|\|?|&&) [\w./~$]")
 # A date, a size, a range, a time, a rating or a vote.
 _MAY_BE_AN_ANSWER = re.compile(r"[\d.,]+(?: ?[-/x×:] ?[\d.,]+)+|[-+]? ?[\d.,]+ ?[%!*+x]?")
 
@@ -61,11 +62,11 @@ def _is_marked_off(request: EchoRequest, text: str) -> bool:
 
 
 def _may_be_about_echo(text: str, simple: str) -> bool:
-    """A shell's line that goes on with a question, or a sentence about echoes. A colon makes it a command."""
+    """A shell's line with a pipe or a question, or a sentence about echoes. A colon makes it a command."""
     if ":" in simple.partition(" ")[0]:
         return False
     asks_about_it = simple.startswith("echo ") and re.search(r"[,.;\n]\s.*[?？]\s*$", text[-_END_OF_REPLY:], re.DOTALL)
-    return bool(asks_about_it) or any(
+    return bool(asks_about_it or _SHELL.search(simple)) or any(
         phrases(code, "requests", "echo_as_noun").starting(simple) for code in languages()
     )
 

@@ -7,6 +7,7 @@ from functools import cache
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.detect import detect_language
+from threadkeep.language.facts.support import has_first_person
 from threadkeep.language.phrases import word_set
 from threadkeep.language.sentences import sentences
 from threadkeep.language.spelling import plain
@@ -19,6 +20,7 @@ _FEW_KEYS = 50
 _SHORTEST_CODE = 3
 _LONG_WORD = 7  # letters
 _YEAR = re.compile(r"(19|20)\d\d")
+_CLAUSE_BREAK = re.compile("[,;，；]")
 _NAME = re.compile(r"(?<=\w )[A-ZÀ-Þ]\w+")
 
 
@@ -33,6 +35,7 @@ class Traces:
         """`values` are those of the facts that go, and `kept` the messages that owe nothing to what goes."""
         self._language = detect_language(" ".join(message.text[:200] for message in erased[:20])) or DEFAULT_LANGUAGE
         self._stems: dict[str, str] = {}
+        self._of_time = self.terms(" ".join(word_set(self._language, "dates", "cues")))
         self._sentences: dict[str, list[_Sentence]] = {}
         self._runs: set[int] = set()
         self._keys: set[str] = set()
@@ -53,8 +56,10 @@ class Traces:
         for written in sentences(message.text):
             told = self._telling(written)
             names = self.terms(" ".join(_NAME.findall(written)))
-            striking = (term for term in told if _is_code(term) or term in names or len(term) >= _LONG_WORD)
-            keys = {*striking, *told[-1:]} - word_set(self._language, "detect", "common")
+            own = [term for term in self._telling(_without_asides(written)) if term not in self._of_time]
+            keys = {*filter(_is_code, told), *names.intersection(told), *own[-1:]}
+            keys |= {term for term in own if len(term) >= _LONG_WORD}
+            keys -= word_set(self._language, "detect", "common")
             sentence = _Sentence(frozenset(told), frozenset(key for key in keys if _is_code(key) or not key.isdigit()))
             self._keys |= sentence.keys
             for term in sentence.terms:
@@ -108,6 +113,13 @@ class Traces:
     def _telling(self, text: str) -> list[str]:
         found = content_words(text, detect_language(text) or self._language)
         return stems([word for word in found if len(word) > 1 or word.isdigit()], self._language)
+
+
+def _without_asides(sentence: str) -> str:
+    """In "my PIN is 4455, keep it safe" the second clause is an aside, as it has neither the code nor its writer."""
+    clauses = _CLAUSE_BREAK.split(sentence)
+    coded = [clause for clause in clauses if any(map(_is_code, words(clause)))]
+    return " ".join(clause for clause in clauses if not coded or clause in coded or has_first_person(clause))
 
 
 def _runs(text: str) -> Iterable[tuple[str, ...]]:

@@ -14,7 +14,6 @@ from threadkeep.memory.archive import Archive
 from threadkeep.memory.inputs import now
 from threadkeep.memory.offline.from_facts import (
     facts_answering,
-    facts_asked_for,
     facts_named_in,
     said_instead,
     said_since,
@@ -26,8 +25,6 @@ from threadkeep.memory.recall.context import Need, followed
 from threadkeep.memory.recall.recaller import Recaller
 from threadkeep.records import Fact, Message
 from threadkeep.storage.users import User
-
-__all__ = ["Reply", "facts_asked_for", "without_model"]
 
 _CANDIDATES = 8
 

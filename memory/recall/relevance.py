@@ -9,6 +9,7 @@ from threadkeep.language.requests.parts import codes_in, has_code, is_identifier
 from threadkeep.language.requests.subjects import date_words, essential_words, is_light
 from threadkeep.language.words import is_han, words
 from threadkeep.memory.recall.evidence import cosines
+from threadkeep.memory.recall.lexicon import SAME
 from threadkeep.memory.recall.question import Question
 from threadkeep.memory.recall.recaller import Recalled
 from threadkeep.memory.recall.search import Match, above_chance
@@ -55,6 +56,12 @@ def relevant(recalled: Recalled, embedder: Embedder | None) -> list[Hit]:
             )
         )
     ]
+
+
+def with_every_word(recalled: Recalled) -> list[Hit]:
+    """The hits that have each word of the subject in one of its own forms: not misspelt, nor inside another."""
+    subject = _subject(recalled.result.question)
+    return [hit for hit, match in recalled.hits if subject and all(match.strengths[at] == SAME for at in subject)]
 
 
 def _with_same_codes(hits: list[tuple[Hit, Match]], question: Question) -> list[tuple[Hit, Match]]:

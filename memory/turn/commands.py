@@ -11,13 +11,14 @@ from threadkeep.details import Details
 from threadkeep.language.catalog import say
 from threadkeep.language.facts.relations import describe
 from threadkeep.language.requests.commands import ForgetRequest, SummaryRequest, is_no, is_yes
-from threadkeep.language.requests.questions import find_fact_question, only_asks
+from threadkeep.language.requests.questions import only_asks
 from threadkeep.language.requests.subjects import suffixes_named
 from threadkeep.language.summaries import best_excerpt, sentences
-from threadkeep.language.words import content_words, spaced, words
+from threadkeep.language.words import content_words, words
 from threadkeep.memory import documents, summaries
 from threadkeep.memory.api import Memory
 from threadkeep.memory.facts import preferences
+from threadkeep.memory.forgetting.naming import Named, named_by
 from threadkeep.memory.offline import answers
 from threadkeep.memory.offline.answers import Reply
 from threadkeep.memory.recall.context import Need
@@ -36,7 +37,6 @@ _LOOK_BACK = 20
 _RESULT_REACH = 100
 _QUOTED_CHARS = 200
 _LISTED_CHARS = 80
-_MOST_PROPOSED = 5
 _LONG_TEXT = 3  # sentences
 
 
@@ -162,14 +162,20 @@ def _document_about(asking: Asking, user: User, topic: str) -> str | None:
     return found[0].thread if found else None
 
 
-def propose_forgetting(asking: Asking, request: ForgetRequest) -> Reply:
-    """Say what would go. The reply records it, so that the answer may come after a restart."""
+def propose_forgetting(asking: Asking, request: ForgetRequest, has_model: bool) -> Reply | None:
+    """Say what would go. The reply records it, so that the answer may come after a restart.
+
+    None leaves it to the model: after "plan a trip with a car", "forget the car" changes the plan.
+    """
     if request.everything:  # too much to hang on one "yes"
         return asking.answer("how_to_forget_everything")
     user = asking.memory._archive.user(asking.user)
     if request.thread:
         return _propose_forgetting_thread(asking, user)
-    meant, facts = ([], []) if user is None else _meant(asking, user, request)
+    found = Named() if user is None else _meant(asking, user, request)
+    if has_model and not found.is_told and not request.is_of_memory:
+        return None
+    meant, facts = found.messages, found.facts
     ids = [message.id for message in meant]
     if not (planned := asking.memory.forget(asking.user, ids=ids, facts=facts, dry_run=True)).facts and not meant:
         return asking.answer("nothing_to_forget")
@@ -201,28 +207,10 @@ def _worded(fact: Fact, language: str) -> str:
     return describe(fact.subject, fact.relation, fact.value, language)
 
 
-def _meant(asking: Asking, user: User, request: ForgetRequest) -> tuple[list[Message], list[str]]:
-    """Messages, and the IDs of facts that were set directly: such a setting may list others, which stay."""
+def _meant(asking: Asking, user: User, request: ForgetRequest) -> Named:
     if not request.about:
-        return _that(asking, user), []
-    archive, recaller = asking.memory._archive, asking.memory._recaller
-    known, asked = archive.knowledge(user), find_fact_question(request.about)
-    facts = answers.facts_asked_for(known, asked) if asked and asked.relation else known.about(request.about, True)
-    stating = archive.by_id(user, (source for fact in facts for source in fact.sources))
-    listing = {message.id for message in stating.values() if message.details.get("key") == "favorite_topics"}
-    found = relevant(recaller.find(user, request.about, _LOOK_BACK), recaller.embedder)
-    said = {key: m for key, m in stating.items() if key not in listing} | {h.id: h for h in found if h.role == "user"}
-    rivals = _stating_other_values(known.ever, request.about)
-    said = {key: message for key, message in said.items() if key not in rivals}
-    return list(said.values())[:_MOST_PROPOSED], [fact.id for fact in facts if not listing.isdisjoint(fact.sources)]
-
-
-def _stating_other_values(facts: Sequence[Fact], about: str) -> set[str]:
-    """ "I live in Leeds" is near in words to "that I live in Bristol", and is not what is meant."""
-    named = [fact for fact in facts if spaced(fact.value) in spaced(about)]
-    matters = {(fact.subject, fact.relation) for fact in named}
-    others = {source for fact in facts if (fact.subject, fact.relation) in matters for source in fact.sources}
-    return others.difference(*(fact.sources for fact in named))
+        return Named(_that(asking, user))
+    return named_by(asking.memory._archive, asking.memory._recaller, user, request.about)
 
 
 def _that(asking: Asking, user: User) -> list[Message]:

@@ -143,3 +143,20 @@ def test_a_fact_that_an_older_source_joined_later_leaves_no_checkpoint(graph, me
     memory.add("wp", [{"text": "I live in Zanzibarquux.", "at": "2020-01-01"}])
     memory.forget("wp", facts=memory.facts("wp"))
     assert b"Zanzibarquux" not in stored_bytes(db)
+
+
+@pytest.mark.parametrize(
+    ("secret", "reply", "goes"),
+    [
+        ("My password is plum42, keep it quiet.", "Libraries are quiet.", False),
+        ("Mein Code ist 8812, gut aufheben.", "Den Kassenzettel aufheben.", False),
+        ("I take warfarin each evening.", "Owls hunt in the evening.", False),
+        ("I take warfarin each evening.", "Mind the warfarin.", True),
+        ("I take 25mg sertraline, sadly.", "Mind the sertraline.", True),
+        ("My PIN is 8812, and I have diabetes.", "Mind the diabetes.", True),
+    ],
+)
+def test_one_word_gives_a_message_away_unless_it_is_of_an_aside_or_of_time(graph, memory, model, secret, reply, goes):
+    talk(graph, model, ("t1", secret, "I see."), ("t1", "Tell me something.", reply))
+    erased = memory.forget("wp", ids=[memory.history("wp")[0].id])
+    assert (reply in texts(erased.replies)) is goes
