@@ -5,7 +5,7 @@ from langgraph.types import Overwrite
 
 from threadkeep.errors import InputError
 from threadkeep.memory.turn import prompt, window
-from threadkeep.memory.turn.notes import TurnState
+from threadkeep.memory.turn.notes import TurnState, until
 from threadkeep.nodes import rules
 from threadkeep.nodes.setup import Run, is_fork, run_in_another_graph
 from threadkeep.nodes.state import MemoryState, State, Update, changes, turn_state
@@ -48,11 +48,7 @@ def _of_this_run(state: State) -> tuple[TurnState, str]:
     own = set(arrived)
     before = [m for m in held[:at] if m.id in noted or m.id in own or not (own and "user" in note)]
     with_it = [message for message in held[at + 1 :] if message.id in own and message.id not in noted]
-    given = TurnState(messages=[*before, *with_it, held[at]])
-    if note:
-        replaced = {message.id for message in held[at + 1 :]}
-        given["archived_window"] = note | {"checksums": {k: v for k, v in noted.items() if k not in replaced}}
-    return given, str(held[at].id)
+    return until(turn_state(state), at) | {"messages": [*before, *with_it, held[at]]}, str(held[at].id)
 
 
 def _as_text(state: TurnState) -> str:

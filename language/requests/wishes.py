@@ -76,7 +76,7 @@ def _sentences_opening(text: str, entry: str, language: str | None) -> Iterator[
             sentence = simple[start : min(end, start + _LONGEST_SENTENCE)]
             at = lead_in.skip(sentence)
             is_asking = sentence.endswith("?") and not at  # but "could you always…?" is an instruction
-            if not is_asking and phrases(code, "wishes", entry).starting(sentence, at):
+            if not is_asking and any(phrases(code, "wishes", entry).starting(sentence, p) for p in {at, 0}):
                 found = True
                 yield start, len(head.rstrip()) if sentence.endswith(":") else end  # a list follows
         if found:

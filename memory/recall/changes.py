@@ -64,7 +64,8 @@ def without_repeats(said: Sequence[Message], each_day: bool = False) -> list[Mes
     wordings: dict[object, list[frozenset[str]]] = {}
     for message in said:
         wording = frozenset(words(message.text[:2_000]))
-        source = message.speaker, message.document, message.owner, each_day and message.at.date()
+        day = each_day and message.at.date()
+        source = message.speaker, message.document, message.owner, message.details.get("call_id"), day
         seen, least = wordings.setdefault(source, []), _SAME_WORDS * len(wording)
         if not any(_same(wording, other) for other in seen if least <= len(other) <= len(wording) / _SAME_WORDS):
             seen.append(wording)

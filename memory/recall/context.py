@@ -13,7 +13,7 @@ from threadkeep.memory.recall.choosing import worth_quoting
 from threadkeep.memory.recall.recaller import Recaller
 from threadkeep.memory.recall.sections import LEAST_EXCERPT_TOKENS, Section
 from threadkeep.memory.recall.standing import always_applies, by_bearing, standing
-from threadkeep.memory.recall.thread_parts import last_thread, outline
+from threadkeep.memory.recall.thread_parts import last_thread, outline, with_results
 from threadkeep.models.tokens import estimate_tokens
 from threadkeep.records import USER, Context, Excerpt, Fact, Hit, Message
 from threadkeep.storage.messages import Trait
@@ -21,9 +21,10 @@ from threadkeep.storage.users import User
 
 _HITS, _BROAD_HITS = 36, 120
 _MOST_INSTRUCTIONS = 500
+_WORKED_ON_HITS, _LONG_TEXT = 2, 400  # the best so many, of so many characters
 # The most that each part may take of the budget. What is recalled gets all that the others leave.
 _FACTS_SHARE, _INSTRUCTIONS_SHARE, _THREAD_SHARE, _LAST_THREAD_SHARE = 0.25, 0.25, 0.35, 0.7
-_LATER_SHARE = 0.2
+_LATER_SHARE, _WORKED_ON_SHARE = 0.2, 0.5
 # The tokens of an excerpt. Many short ones hold more of the answers than a few long ones.
 _BEST_HITS, _BEST_TOKENS, _EXCERPT_TOKENS, _PASSAGE_TOKENS, _TASK_TOKENS = 5, 160, 80, 320, 200
 _PARTIAL = "This list is partial: more entries match than fit here."
@@ -66,13 +67,15 @@ def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Cont
     for message in unquoted(since):
         sections[1].add_part(message, need.text, _EXCERPT_TOKENS)
     if need.thread:
+        sections.append(_worked_on(hits, need, min(left(), int(need.tokens * _WORKED_ON_SHARE)), known))
         said = unquoted(outline(archive, user, need.thread, need.in_view))
         tokens = min(left(), int(need.tokens * _THREAD_SHARE))
         sections.append(_thread("Earlier in this conversation:", said, need.text, tokens, marks))
     if scope.last_thread and (thread := last_thread(archive, user, need.thread)):
         said = unquoted(outline(archive, user, thread))
         sections.append(_thread("The last conversation:", said, need.text, int(left() * _LAST_THREAD_SHARE), marks))
-    said = [m for m in _with_last_words(archive, user, known, hits, ends) if m.owner or m.id not in need.in_view]
+    said = with_results(archive, user, _with_last_words(archive, user, known, hits, ends))
+    said = [message for message in said if message.owner or message.id not in need.in_view]
     recalled, note = _recalled(unquoted(said), need.text, left(), scope, known, marks)
     instructions, since_facts, *threads = sections
     texts = [instructions.text, listed, since_facts.text, f"{recalled.text}\n{note}".strip()]
@@ -136,6 +139,15 @@ def _instructions(in_force: Sequence[Excerpt], hits: Sequence[Hit], need: Need, 
     for found in by_bearing(in_force, need.text, [hit.id for hit in hits[:10]]):
         if always_applies(found.shown) or not scope.small_talk:
             part.add(found)
+    return part
+
+
+def _worked_on(hits: Sequence[Hit], need: Need, tokens: int, known: Knowledge) -> Section:
+    """A long text of this thread that the message is about, such as pasted code. An excerpt would be of little use."""
+    part = Section("From this conversation, at length:", tokens)
+    own = (hit for hit in hits[:_WORKED_ON_HITS] if hit.thread == need.thread and not hit.owner)
+    for hit in [hit for hit in own if len(hit.text) > _LONG_TEXT][:1]:
+        part.add_part(hit, need.text, tokens * 3 // 4, changes.marks(hits, known).get(hit.id, ""))
     return part
 
 

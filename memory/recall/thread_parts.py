@@ -39,6 +39,21 @@ def outline(archive: Archive, user: User, thread: str, in_view: Collection[str] 
     return list({message.id: message for message in ordered if message.id not in in_view}.values())
 
 
+def with_results(archive: Archive, user: User, said: Sequence[Message]) -> list[Message]:
+    """Each call to a tool after its results. Alone, a call that was never approved would read as done."""
+    joined = (found for message in said for found in (*_results(archive, user, message), message))
+    return list({(message.owner, message.id): message for message in joined}.values())
+
+
+def _results(archive: Archive, user: User, call: Message) -> list[Message]:
+    if call.owner or not (ids := {one["id"] for one in call.details.get("calls", ())}):
+        return []
+    with archive.database.read() as session:
+        found = threads.find(session, user.id, call.thread)
+        following = messages.following(session, found.id, call, len(ids)) if found else []
+    return [message for message in following if message.details.get("call_id") in ids]
+
+
 def last_thread(archive: Archive, user: User, but: str | None) -> str | None:
     """The latest conversation, other than `but`, that was more than a question about an earlier one."""
     with archive.database.read() as session:

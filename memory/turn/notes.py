@@ -48,3 +48,14 @@ class TurnState(TypedDict, total=False):
 
 def with_turn(state: TurnState, more: TurnNote) -> TurnState:
     return {**state, "this_turn": {**state.get("this_turn", {}), **more}}
+
+
+def until(state: TurnState, at: int) -> TurnState:
+    """Without the messages after that place, as if the window had never held them: they were not removed."""
+    held, note = state["messages"], state.get("archived_window", {})
+    cut = TurnState(messages=held[: at + 1])
+    if note:
+        later = {message.id for message in held[at + 1 :]}
+        kept = {key: checksum for key, checksum in note.get("checksums", {}).items() if key not in later}
+        cut["archived_window"] = note | {"checksums": kept}
+    return cut

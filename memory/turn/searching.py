@@ -8,6 +8,7 @@ from threadkeep.memory.api import Memory
 from threadkeep.memory.given_messages import checked_messages
 from threadkeep.memory.inputs import checked_text
 from threadkeep.memory.recall.context import quote
+from threadkeep.memory.recall.thread_parts import with_results
 from threadkeep.records import Context, Message
 
 PURPOSE = (
@@ -34,6 +35,7 @@ def search(
         hits += memory.history(user, since=since, until=until, last=2 * _HITS) if since or until else []
     else:
         hits += memory.search(user, query, _HITS, since=since, until=until, shared=shared)
+    hits = with_results(memory._archive, owner, hits) if owner else hits
     found = quote(hits, query, prompt_tokens // 2, memory._archive.knowledge(owner) if owner else None)
     return found if found.sources else replace(found, text=_NOTHING)
 

@@ -20,7 +20,7 @@ from threadkeep.memory.recall.context import Need, gather
 from threadkeep.memory.turn import editing, prompt, records, syncing, window
 from threadkeep.memory.turn.comparing import compare, own_id
 from threadkeep.memory.turn.converting import as_record, is_passing, text_of, words_of
-from threadkeep.memory.turn.notes import TurnNote, TurnState, with_turn
+from threadkeep.memory.turn.notes import TurnNote, TurnState, until, with_turn
 from threadkeep.models.chat.model import Chat
 from threadkeep.records import Context
 from threadkeep.settings import DEFAULT_WINDOW
@@ -44,10 +44,12 @@ class Turn:
     shared: tuple[str, ...] = ()
 
     def begin(self, state: TurnState, question: str | None = None, forked: bool = False) -> TurnState:
-        """Bring window and archive into step, and read the question: the one with that ID, or the user's last.
+        """Bring window and archive into step, and read the question: that ID's, else an edited one or the last.
 
         With `forked`, the state is an earlier one that the caller chose, and the turns since are set aside.
         """
+        if question is None and (at := window.edited_question(state)) is not None:
+            state = until(state, at)
         began, held, note = time.time(), state.get("messages", []), state.get("archived_window", {})
         question = question or window.last_question(held)
         found, changed = None, True

@@ -8,6 +8,7 @@ from langchain_core.messages import AnyMessage, BaseMessage, ToolCall, ToolMessa
 
 from threadkeep import limits
 from threadkeep.memory.turn.converting import as_message, calls_in, is_passing, text_of
+from threadkeep.memory.turn.notes import TurnState
 from threadkeep.records import Message
 from threadkeep.storage import messages
 from threadkeep.storage.database import Session
@@ -28,6 +29,15 @@ def question_at(held: Sequence[BaseMessage], question: str | None = None) -> int
 
 def last_question(held: Sequence[BaseMessage]) -> str | None:
     return next((str(message.id) for message in held[question_at(held) :]), None)
+
+
+def edited_question(state: TurnState) -> int | None:
+    """Where the first question stands that was sent again with another text, unless a new one came too."""
+    held, noted = state.get("messages", []), state.get("archived_window", {}).get("checksums", {})
+    asked = [at for at, message in enumerate(held) if message.type == "human" and not is_passing(message)]
+    if any(held[at].id not in noted for at in asked):
+        return None
+    return next((at for at in asked if noted[str(held[at].id)] != checksum(held[at])), None)
 
 
 def trimmed(held: Sequence[AnyMessage], size: int) -> list[AnyMessage]:

@@ -4,7 +4,7 @@ import pytest
 from blockbuster import blockbuster_ctx
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, AgentState, HumanInTheLoopMiddleware, SummarizationMiddleware
-from langchain_core.messages import SystemMessage
+from langchain_core.messages import HumanMessage, SystemMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.config import get_config
@@ -202,3 +202,15 @@ def test_the_recall_tool_gives_an_outdated_message_with_what_holds_now(memory):
     recall, _ = memory_tools(memory)
     found = recall.invoke({"query": '"Porto"'}, config())
     assert "Porto" in found and "Lisbon" in found
+
+
+@pytest.mark.parametrize("later", [[], ["And I like tea."]])
+def test_a_question_that_is_edited_by_its_id_is_answered_anew(agent, model, memory, later):
+    bot = agent(InMemorySaver())
+    bot.invoke({"messages": [HumanMessage("I am allergic to peanuts.", id="q")]}, config())
+    for text in later:
+        say(bot, text)
+    state = bot.invoke({"messages": [HumanMessage("I am allergic to walnuts.", id="q")]}, config())
+    assert texts(model.prompts[-1][1:]) == ["I am allergic to walnuts."]
+    assert texts(state["messages"]) == history(memory) == ["I am allergic to walnuts.", "Very well."]
+    assert [fact.value for fact in memory.facts("wp")] == ["walnuts"]

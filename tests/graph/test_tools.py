@@ -266,3 +266,17 @@ def test_the_newer_event_stream_gives_each_reply_once(shop, groq, max_steps):
     run = shop(model=None, max_steps=max_steps).stream_events({"messages": "Hi"}, config(), version="v3")
     assert ["".join(message.text) for message in run.messages] == ["Good morning, Ana."]
     assert run.output["messages"][-1].usage_metadata["output_tokens"] == 4
+
+
+def test_a_recalled_call_that_never_ran_comes_with_that_result(memory, model):
+    def cancel(booking: str) -> str:
+        """Cancel a booking."""
+        return "Done." if interrupt("Sure?") else "Kept."
+
+    graph = build_graph(memory, model=model, tools=[cancel], max_steps=3)
+    model.will(calls(("cancel", {"booking": "K42"})))
+    turn(graph, "Drop the second one.")
+    turn(graph, "Wait.")
+    turn(graph, "Did I cancel booking K42?", "t2")
+    assert "cancel({" in model.shown
+    assert "Not run" in model.shown

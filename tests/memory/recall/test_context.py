@@ -205,3 +205,27 @@ def test_a_summary_gets_a_replys_gist_and_a_question_the_line_of_code_that_answe
 )
 def test_only_a_question_about_sequence_is_one_about_order(text, is_overview):
     assert scope_of(text).overview is is_overview
+
+
+@pytest.mark.parametrize(
+    ("given", "back"),
+    [
+        ("Always answer in Spanish.", "back to german pls"),
+        ("Antworte ab jetzt in Tabellen.", "Tabellen brauchst du nicht mehr"),
+        ("De agora em diante responda em listas.", "pode parar com as listas"),
+        ("以后都用英文回答", "还是说中文吧"),
+    ],
+)
+def test_an_instruction_that_is_taken_back_in_passing_is_never_shown_alone(memory, given, back):
+    tell(memory, given)
+    assert given in instructions(memory)
+    tell(memory, back, first_day=2)
+    assert given not in instructions(memory) or back in instructions(memory)
+
+
+def test_a_text_of_this_thread_that_the_message_is_about_comes_whole(memory):
+    code = "def tally(path):\n" + "".join(f"    row_{number} = parse(path, {number})\n" for number in range(50))
+    tell(memory, f"Here is my code\n```\n{code}```", "What about logging?", "And deployment?", thread="work")
+    context = memory.context("wp", "Add type hints to the tally function.", thread="work")
+    assert context.text.count(quoted(code)[1:-1]) == 1
+    assert quoted(code)[1:-1] not in memory.context("wp", "How do volcanoes form?", thread="work", tokens=2000).text
