@@ -77,6 +77,17 @@ def test_stop_keeps_what_had_arrived_and_the_new_thread_is_listed_at_once(groq, 
     assert stored(memory) == ["Tell me a story.", "Never"]
 
 
+def test_stop_keeps_what_had_arrived_of_a_reply_that_followed_a_search(groq, page, visit, memory):
+    groq.call("recall", {"query": "story"})
+    groq.say("Never finished.", pause=60)
+    visit()
+    say(page, "Tell me that story again.")
+    expect(page.locator(".prose")).to_have_text("Never")
+    button(page, "Stop").click()
+    expect(page.get_by_text("cut short")).to_be_visible()
+    assert stored(memory)[-1] == "Never"
+
+
 def test_what_is_typed_survives_a_reload_until_it_is_sent(page, visit):
     visit()
     box(page).fill("6*7")
