@@ -56,7 +56,8 @@ class Traces:
         for written in sentences(message.text):
             told = self._telling(written)
             names = self.terms(" ".join(_NAME.findall(written)))
-            own = [term for term in self._telling(_without_asides(written)) if term not in self._of_time]
+            own = self._telling(_without_asides(written)) if any(map(_is_code, told)) else told
+            own = [term for term in own if term not in self._of_time]
             keys = {*filter(_is_code, told), *names.intersection(told), *own[-1:]}
             keys |= {term for term in own if len(term) >= _LONG_WORD}
             keys -= word_set(self._language, "detect", "common")
@@ -118,8 +119,7 @@ class Traces:
 def _without_asides(sentence: str) -> str:
     """In "my PIN is 4455, keep it safe" the second clause is an aside, as it has neither the code nor its writer."""
     clauses = _CLAUSE_BREAK.split(sentence)
-    coded = [clause for clause in clauses if any(map(_is_code, words(clause)))]
-    return " ".join(clause for clause in clauses if not coded or clause in coded or has_first_person(clause))
+    return " ".join(clause for clause in clauses if has_first_person(clause) or any(map(_is_code, words(clause))))
 
 
 def _runs(text: str) -> Iterable[tuple[str, ...]]:
