@@ -14,7 +14,7 @@ from threadkeep.records import THREAD_END, Message
 DEFAULT_THREAD = "threadkeep:notes"
 _ROLES = {
     **{"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "agent": "assistant"},
-    **{"system": "system", "developer": "system", "tool": "tool"},
+    **{"system": "system", "developer": "system", "tool": "tool", "function": "tool"},
 }
 _FIELDS = "role", "speaker", "thread", "at", "id", "metadata"
 
@@ -33,7 +33,7 @@ def checked_metadata(given: object, what: str) -> dict[str, Any]:
         plain = json.loads(json.dumps(fields, default=_as_json, skipkeys=True), parse_constant=str)
     except (RecursionError, ValueError):
         raise InputError(f"{what} is nested more than {limits.VALUE_DEPTH} levels deep. Flatten it.") from None
-    checked_json(plain, what, limits.MESSAGE_CHARS)
+    checked_json(plain, what)
     return dict(plain)
 
 
@@ -45,14 +45,15 @@ def _message(given: Any, what: str, default_time: datetime, thread: str) -> Mess
     if isinstance(given, tuple) and len(given) == 2:
         given = {"role": given[0], "content": given[1]}
     elif hasattr(given, "model_dump") and not isinstance(given, Mapping):  # LangChain's and OpenAI's objects
-        dumped = given.model_dump(exclude_none=True)
-        given = {"role": dumped.get("type"), **dumped}
+        given = given.model_dump(exclude_none=True)
+    if isinstance(given, Mapping) and "text" not in given:  # LangChain's type is a role; a refusal is what was said
+        given = {"role": given.get("type"), **given} if _role_named(given.get("type")) else given
+        given = {**given, "content": given["refusal"]} if given.get("refusal") and not given.get("content") else given
     if not isinstance(given, Mapping) or not given.keys() & {"text", "content", "tool_calls"}:
         raise InputError(f'{what} must be a dict with "text" or "content", and any of {", ".join(_FIELDS)}.')
     fields = {name: given[name] for name in _FIELDS if given.get(name) is not None}
     speaker = checked_name(fields["speaker"], f"{what}'s speaker") if fields.get("speaker") else None
-    named = str(fields["role"]).lower().removesuffix("messagechunk") if "role" in fields else None
-    role = _ROLES.get(speaker or "", "user") if named is None else _ROLES.get(named)
+    role = _role_named(fields["role"]) if "role" in fields else _ROLES.get(speaker or "", "user")
     if role is None:
         raise InputError(f"{what}'s role must be user, assistant, system or tool, not {fields['role']!r:.60}.")
     message = Message(
@@ -71,6 +72,10 @@ def _message(given: Any, what: str, default_time: datetime, thread: str) -> Mess
     if not ("call_id" in message.details and message.text == ""):  # a tool may return nothing
         checked_text(message.text, f"{what}'s text", limits.STORED_TEXT_CHARS)
     return message
+
+
+def _role_named(name: object) -> str | None:
+    return _ROLES.get(str(name).lower().removesuffix("messagechunk"))
 
 
 def _with_parts(message: Message, given: Mapping[str, Any], what: str) -> Message:

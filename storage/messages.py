@@ -145,6 +145,10 @@ def set_aside_in(session: Session, thread_id: int) -> list[Message]:
     return _messages(session.run(f"{_SELECT} WHERE thread_id = ? AND aside = 1 ORDER BY seq", thread_id))
 
 
+def set_aside_by(session: Session, user_id: int) -> list[Message]:
+    return _messages(session.run(f"{_OF_USER} AND aside = 1 AND role = 'user' ORDER BY seq", user_id))
+
+
 def _last(session: Session, sql: str, count: int | None, *parameters: object) -> list[Message]:
     """The last messages that `sql` selects, in order."""
     rows = session.run(f"{sql} ORDER BY position DESC, seq DESC LIMIT ?", *parameters, _ALL if count is None else count)

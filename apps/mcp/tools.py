@@ -12,14 +12,14 @@ from threadkeep.apps.mcp.results import MOST_FACTS, Facts, Forgotten, Listed, Re
 from threadkeep.errors import InputError, ThreadkeepError
 from threadkeep.memory.api import Memory
 from threadkeep.memory.conditions import Where
-from threadkeep.memory.inputs import checked_name, checked_text
+from threadkeep.memory.inputs import checked_name, checked_text, checked_time
 from threadkeep.memory.recall.changes import newer_first
 
 THREAD = "threadkeep:mcp"
 _MOST_HITS = 50
 
 Project = Annotated[
-    str | None, Field(description="The repository or project that it concerns, if not the server's own.")
+    str | None, Field(description='The repository or project that it concerns, if not the server\'s own; "*" for all.')
 ]
 
 
@@ -43,7 +43,7 @@ class Tools:
         """
         with _told_to_the_model():
             checked_text(text, "The text", limits.MESSAGE_CHARS)
-            note = {"text": text, "at": date or None, "metadata": self._scope(project)}
+            note = {"text": text, "at": checked_time(date, "date") if date else None, "metadata": self._scope(project)}
             [stored] = self._memory.add(self._user, [note], thread=THREAD)
         return self._remembered(stored)
 
@@ -136,7 +136,9 @@ class Tools:
         )
 
     def _scope(self, project: str | None) -> dict[str, str]:
-        return {"project": checked_name(name, "project")} if (name := project or self._project) else {}
+        return (
+            {"project": checked_name(name, "project")} if (name := project or self._project) not in (None, "*") else {}
+        )
 
     def _remembered(self, note: str) -> Remembered:
         return Remembered(

@@ -8,8 +8,8 @@ from threadkeep.language.catalog import languages
 from threadkeep.language.detect import opening_language
 from threadkeep.language.phrases import WORD_START, phrases
 from threadkeep.language.sentences import sentence_places
-from threadkeep.language.spelling import plain
-from threadkeep.language.words import is_han
+from threadkeep.language.spelling import plain, tokens
+from threadkeep.language.words import is_han, stop_words
 
 _COLON = re.compile(r"(?<!\d):(?![/)(dp]\S|[)(])|(?<=\d):(?!\d)")  # not that of a time, an address or a smiley
 _CLAUSE_START = r"(?:(?<=[.!?,\n])|(?<=[.!?-] ))"
@@ -38,6 +38,8 @@ def framing(text: str) -> Framing:
                 return Framing(text[:start], sure_until)
             if end == len(text.rstrip()) and _has(sentence, language, "points_back"):
                 return Framing("", 0)
+            if _hands_over(sentence, simple[end:], language):
+                return Framing(text[:start], sure_until)
             if _has(sentence, language, "borrowed"):
                 sure_until = min(sure_until, start)
             for lead, rest in _at_colons(sentence, language):
@@ -46,6 +48,17 @@ def framing(text: str) -> Framing:
                 if not _is_label(lead):
                     sure_until = min(sure_until, end - len(rest))
     return Framing(text, sure_until)
+
+
+def _hands_over(sentence: str, rest: str, language: str) -> bool:
+    """A request that names a text, with more on the next line: "Shorten this bio." It opens with "please" or a verb."""
+    if not (rest.lstrip(" ").startswith("\n") and _has(sentence, language, "pasted")) or _has(
+        sentence, language, "keep"
+    ):
+        return False
+    at = phrases(language, "requests", "opener").skip(sentence)
+    is_polite = _has(sentence[:at], language, "please") or sentence.endswith("?")
+    return is_polite or stop_words(language).isdisjoint(tokens(sentence[at:])[:1])
 
 
 def _late_greeting(simple: str, language: str) -> int:

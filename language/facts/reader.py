@@ -153,7 +153,8 @@ class Reader:
     def _about_someone(self, clause: Clause) -> list[Statement]:
         for name in (*self.introduced, *self.known):
             kin = self.introduced.get(name, "")
-            if clause.simple.startswith(plain(name)) and (said := self._predicate(name, kin, clause.after(len(name)))):
+            named = clause.after(phrases(self.language, "statements", "article").skip(clause.simple))  # "o Rui"
+            if named.simple.startswith(plain(name)) and (said := self._predicate(name, kin, named.after(len(name)))):
                 return said
         if self.person is None:
             return []

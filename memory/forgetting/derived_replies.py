@@ -45,6 +45,7 @@ def derived_from(
             if goes:
                 gone.add(message.id)
                 found.append(message)
+                losing.add(message.thread)
         if message.role == "user":
             last[message.thread] = message
         if "calls" in details:

@@ -4,11 +4,14 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import filterfalse
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.detect import detect_language
 from threadkeep.language.facts.support import has_first_person
 from threadkeep.language.phrases import word_set
+from threadkeep.language.requests.questions import only_asks
+from threadkeep.language.requests.scope import scope_of
 from threadkeep.language.sentences import sentences
 from threadkeep.language.spelling import plain
 from threadkeep.language.words import content_words, fold, is_han, spaced, stems, words
@@ -17,6 +20,7 @@ from threadkeep.records import Message
 _RUN = 6  # this many words in a row are a quotation
 _MOST_OF_IT = 0.6  # of a sentence's words
 _FEW_KEYS = 50
+_LONGEST_GREETING = 60  # characters
 _SHORTEST_CODE = 3
 _LONG_WORD = 7  # letters
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -49,6 +53,8 @@ class Traces:
     def _take(self, message: Message) -> None:
         if message.details.get("stock") and message.role == "assistant":
             return
+        if len(message.text) < _LONGEST_GREETING and scope_of(message.text).small_talk:  # it gives nothing away
+            return
         self._runs.update(self._telling_runs(message.text))
         if message.role in ("assistant", "summary"):  # its words are anyone's, but a code in it is its own
             self._keys.update(filter(_is_code, self.terms(message.text)))
@@ -76,7 +82,8 @@ class Traces:
         """For a writer who saw it: one telling word that it had from nowhere else, or most of a sentence."""
         said, asked = self.terms(text), self.terms(question)
         if suspects := (said - asked) & (self._keys | self._values):
-            for source in other_sources:
+            # Having asked about Lisbon does not tell the answer to "which city is mine?".
+            for source in filterfalse(only_asks, other_sources) if has_first_person(question) else other_sources:
                 suspects -= self.terms(source)
         return bool(suspects) or self._restates(text, said, asked, _MOST_OF_IT, 2) or self._quotes(text, question)
 

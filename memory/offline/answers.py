@@ -15,6 +15,7 @@ from threadkeep.memory.inputs import now
 from threadkeep.memory.offline.from_facts import (
     facts_answering,
     facts_named_in,
+    facts_put_to_us,
     said_instead,
     said_since,
 )
@@ -99,7 +100,7 @@ def _answer(archive: Archive, recaller: Recaller, user: User, need: Need, langua
         found = said_instead(archive, user, text, recaller.embedder) or _found(archive, recaller, user, need)
         answer.quote(found, text, language)
         _add_outcomes(answer, archive, user, found, text, language)
-        answer.tell(facts_named_in(known, text), language)
+        answer.tell(facts_named_in(known, text) or ([] if found else facts_put_to_us(known, text)), language)
     return answer
 
 

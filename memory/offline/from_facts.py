@@ -7,6 +7,7 @@ from threadkeep.errors import ModelError
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.detect import detect_language
 from threadkeep.language.facts.kin import is_about_another, same_kin
+from threadkeep.language.facts.relations import opposite, value_key
 from threadkeep.language.facts.statements import find_statements, own_clauses
 from threadkeep.language.facts.support import has_first_person
 from threadkeep.language.facts.values import is_known
@@ -48,6 +49,17 @@ def facts_named_in(known: Knowledge, question: str) -> list[Fact]:
     mentioned = known.mentioning(content_words(question, None)) if has_first_person(question) else []
     named = (fact for fact in mentioned if fact.subject == USER and spaced(fact.value) in spaced(question))
     return [fact for fact in named if known.was_corrected(fact)]
+
+
+def facts_put_to_us(known: Knowledge, question: str) -> list[Fact]:
+    """For a question that reads as a statement, "Eu gosto de chá?": the fact that it states, or its opposite."""
+    return [
+        fact
+        for said in find_statements(question.rstrip("?？吗 "))
+        for relation in filter(None, [said.relation, opposite(said.relation)])
+        for fact in known.of(said.subject, relation)
+        if value_key(fact.value, relation) == value_key(said.value, relation)
+    ]
 
 
 def said_since(archive: Archive, recaller: Recaller, user: User, facts: Sequence[Fact], question: str) -> list[Message]:

@@ -79,7 +79,11 @@ def is_by_model(turn: Turn, message: AnyMessage) -> bool:
     """Whether it is a reply in a model's own words, ours or another program's."""
     user = turn.memory._archive.user(turn.user) if message.type == "ai" else None
     stored = turn.memory._archive.by_id(user, [str(message.id)]).values() if user else ()
-    return message.type == "ai" and not any(m.details.get("stock") or "tool" in m.details for m in stored)
+    return message.type == "ai" and all(map(_is_in_models_words, stored))
+
+
+def _is_in_models_words(reply: Message) -> bool:
+    return not (reply.details.get("stock") or "tool" in reply.details)
 
 
 def answer_offline(asking: Asking, text: str, earlier: Sequence[str]) -> Reply:
@@ -122,6 +126,8 @@ def _to_summarize(asking: Asking, user: User, request: SummaryRequest, may_guess
     thread: str | None = asking.turn.thread
     if request.target == "document":
         thread = documents.find(archive, user, request.argument)
+        if thread is None and suffixes_named(request.argument) and len(words(request.argument)) == 1:  # "Word"
+            thread = next(reversed(_documents_called(asking, user, request.argument)), None)
         if thread is None and (may_guess or request.called):
             thread = _document_about(asking, user, request.argument)
     elif request.target == "last":
@@ -173,7 +179,12 @@ def propose_forgetting(asking: Asking, request: ForgetRequest, has_model: bool) 
     if request.thread:
         return _propose_forgetting_thread(asking, user)
     found = Named() if user is None else _meant(asking, user, request)
-    if has_model and not found.is_told and not request.is_of_memory:
+    if (
+        has_model
+        and not request.is_of_memory
+        and not found.is_told
+        and (found.messages or _follows_model(asking, user))
+    ):
         return None
     meant, facts = found.messages, found.facts
     ids = [message.id for message in meant]
@@ -192,7 +203,7 @@ def propose_forgetting(asking: Asking, request: ForgetRequest, has_model: bool) 
         lines.append(say(language, "holds_again", facts=" ".join(_worded(fact, language) for fact in planned.restored)))
     # "Forget what I said about Rui" itself holds a word of what is to go.
     quotes = [*(message.id for message in listed), *(source for fact in planned.restored for source in fact.sources)]
-    details = Details(forgets=[*(message.id for message in listed), *facts, asking.question], quotes=quotes)
+    details = Details(forgets=[*(message.id for message in planned.messages), *facts, asking.question], quotes=quotes)
     return Reply("\n\n".join(lines), details, to_command=True)
 
 
@@ -207,9 +218,14 @@ def _worded(fact: Fact, language: str) -> str:
     return describe(fact.subject, fact.relation, fact.value, language)
 
 
+def _follows_model(asking: Asking, user: User | None) -> bool:
+    last = asking.end_of_thread(user, 1) if user else []
+    return any(reply.role == "assistant" and _is_in_models_words(reply) for reply in last)
+
+
 def _meant(asking: Asking, user: User, request: ForgetRequest) -> Named:
     if not request.about:
-        return Named(_that(asking, user))
+        return Named(_that(asking, user), is_told=True)
     return named_by(asking.memory._archive, asking.memory._recaller, user, request.about)
 
 

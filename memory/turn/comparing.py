@@ -78,7 +78,7 @@ def compare(
     found.stored &= present
     found.removed = [records[key] for key in noted if key in records and key not in present]
     found.removed = [record for record in found.removed if record.thread == thread and not record.removed]
-    found.edited = [m for m in found.held if m.id in records and _is_edited(m, records[str(m.id)], found, noted)]
+    found.edited += [m for m in found.held if m.id in records and _is_edited(m, records[str(m.id)], found, noted)]
     return found
 
 
@@ -97,6 +97,8 @@ def _drop_repeated_system_messages(session: Session, found: Comparison) -> None:
         holding = {
             message.text: records[str(message.id)] for message in window.pinned(window.restored(records.values()))
         }
+        if len(new) == 1:  # alone after another, it is said again to overrule that one
+            holding = dict(list(holding.items())[-1:])
         _take_as(found, {str(message.id): holding[message.text] for message in new if message.text in holding})
 
 
@@ -119,9 +121,24 @@ def _sift_history(
         rest = rest if anchor and moment_of(anchor.at) > lost[found.name] else []
     if rest and rest[-1].type == "human" and text_of(rest[-1]) == text_of(found.turn[0]):
         rest = rest[:-1]  # a run that was killed left it in its checkpoint, and it is asked again
+    found.edited = _changed(session, user, found, [(m, same[str(m.id)]) for m in sent if m.id in same])
     unwanted = {m.id for m in sent if found.is_new(m)} - {message.id for message in rest} - same.keys()
     found.held = [message for message in found.held if message.id not in unwanted]
     _take_as(found, same)
+
+
+def _changed(
+    session: Session, user: User, found: Comparison, pairs: list[tuple[AnyMessage, Message]]
+) -> list[AnyMessage]:
+    """The sender's copy is outdated, and no change, if ours was edited or the thread has lost a message."""
+    changed = [
+        message.model_copy(update={"id": record.id})
+        for message, record in pairs
+        if text_of(message).strip() != record.text.strip() and not record.details.get("edited")
+    ]
+    return (
+        [] if changed and forgotten.among(session, user.name, forgotten.Kind.PART_OF_THREAD, [found.name]) else changed
+    )
 
 
 def _take_as(found: Comparison, same: dict[str, Message]) -> None:

@@ -13,7 +13,7 @@ _SAID = "user", "assistant"  # such clients seldom keep the calls to tools
 
 
 def matches(sent: Sequence[AnyMessage], stored: Sequence[Message]) -> dict[str, Message]:
-    """The stored message that each sent one repeats, by the sent one's ID."""
+    """The stored message that each sent one repeats or changes, by the sent one's ID."""
     # From the end, so that of two equal stretches the later is taken.
     ours = [record for record in reversed(stored) if record.role in _SAID]
     theirs = [message for message in reversed(sent) if role_of(message) in _SAID][:MOST_COMPARED]
@@ -23,9 +23,13 @@ def matches(sent: Sequence[AnyMessage], stored: Sequence[Message]) -> dict[str, 
         [(record.role, record.text.strip()) for record in ours],
         autojunk=False,
     )
-    return {
-        str(theirs[there + step].id): ours[here + step]
-        for there, here, size in compared.get_matching_blocks()
-        if size > 1 or (size and here == 0 and ours[0].role == "user")  # one "ok" alone is like any other
-        for step in range(size)
-    }
+    steps = compared.get_opcodes()
+    # One "ok" alone is like any other.
+    sure = [(there, here, end - there) for kind, there, end, here, _ in steps if kind == "equal"]
+    sure = [(there, here, size) for there, here, size in sure if size > 1 or (here == 0 and ours[0].role == "user")]
+    if sure:  # then a question that differs, in its place before the same reply, has been changed
+        for kind, there, end, here, our_end in steps[1:]:
+            is_one_for_one = kind == "replace" and end - there == our_end - here == 1
+            if is_one_for_one and role_of(theirs[there]) == ours[here].role == "user":
+                sure.append((there - 1, here - 1, 2))
+    return {str(theirs[there + step].id): ours[here + step] for there, here, size in sure for step in range(size)}

@@ -15,8 +15,10 @@ from threadkeep.storage.database import Session
 
 _MOST_SYSTEM_MESSAGES = 8
 _NO_RESULT = "No result was recorded for this call."
-_NUMBER = re.compile(r"\d+")
-_DATE_OR_TIME = re.compile(r"\d:\d\d|\d[-/.]\d\d?[-/.]\d|\d,? (19|20)\d\d\b|\d[年月日]")
+_DATE_OR_TIME = re.compile(
+    r"\d\d?(:\d\d){1,2}(\.\d+)?|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{1,4}[年月日]"
+    r"|\b\d\d?(st|nd|rd|th)?,? ([A-Z][a-z]{2,8},? )?(19|20)\d\d\b"
+)
 
 
 def question_at(held: Sequence[BaseMessage], question: str | None = None) -> int:
@@ -48,15 +50,12 @@ def trimmed(held: Sequence[AnyMessage], size: int) -> list[AnyMessage]:
     return [*pinned(held), *said[start:]]
 
 
-def pinned(held: Iterable[AnyMessage]) -> list[AnyMessage]:
-    """The system messages that hold. One with a date or a time replaces an earlier that differs only in numbers."""
-    latest = {_undated(message.text): message for message in held if message.type == "system"}
-    kept = list(latest.values())
+def pinned(held: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """The system messages that hold. One replaces an earlier that differs only in a date or a time, or not at all."""
+    latest = {_DATE_OR_TIME.sub("0", message.text): message for message in held if message.type == "system"}
+    holding = set(map(id, latest.values()))
+    kept = [message for message in held if id(message) in holding]
     return [*kept[:1], *kept[1:][1 - _MOST_SYSTEM_MESSAGES :]]
-
-
-def _undated(text: str) -> str:
-    return _NUMBER.sub("0", text) if _DATE_OR_TIME.search(text) else text
 
 
 def read(session: Session, thread_id: int, size: int, before: Message | None = None) -> list[Message]:

@@ -166,6 +166,7 @@ def test_projects_keep_their_notes_apart_and_share_what_has_none(memory, call):
     async def in_the_shop():
         async with Client(build_server(memory, "ana", "shop")) as client:
             await client.call_tool("remember", {"text": "The shop runs on Debian."})
+            await client.call_tool("remember", {"text": "I use tabs everywhere.", "project": "*"})
             return (await client.call_tool("list", {})).structured_content["notes"]
 
     assert [note["text"] for note in asyncio.run(in_the_shop())][::-1] == [

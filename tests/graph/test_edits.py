@@ -293,3 +293,16 @@ def test_a_turn_sees_one_that_began_its_thread_while_it_was_being_read(graph, me
     memory.add("wp", [{"text": "Hello"}, {"role": "assistant", "text": "Hi"}], thread="t1")
     monkeypatch.setattr(syncing, "in_step", overtaken)
     assert send(graph, "echo a") == ["Hello", "Hi", "echo a", "a"]
+
+
+@pytest.mark.parametrize("place", [0, 2, 6])
+def test_a_question_that_is_changed_in_a_history_without_ids_is_changed_in_its_place(graph, memory, model, place):
+    sent = []
+    for number in range(4):
+        model.will(f"Reply {number}")
+        sent += [("user", "I am allergic to kiwi." if 2 * number == place else f"Question {number}")]
+        sent += [("assistant", graph.invoke({"messages": sent}, config())["messages"][-1].content)]
+    sent[place] = ("user", "I am allergic to figs.")
+    graph.invoke({"messages": [*sent, ("user", "Next")]}, config())
+    assert texts(memory.history("wp")) == [*(text for _, text in sent), "Next", "Very well."]
+    assert ([fact.value for fact in memory.facts("wp")], "kiwi" in model.shown) == (["figs"], False)

@@ -146,3 +146,11 @@ def test_the_async_methods_do_not_block_the_loop(sqlite_db):
     with Memory(sqlite_db) as memory, blockbuster_ctx("threadkeep"):
         hits, context = asyncio.run(use(memory))
     assert texts(hits) == texts(context.sources) == ["The boat is in Faro."]
+
+
+def test_a_dumped_langchain_message_keeps_its_role_and_a_refusal_its_words(memory):
+    memory.add(
+        "wp", [{"type": "ai", "content": "I live in Rome."}, {"role": "assistant", "content": None, "refusal": "No."}]
+    )
+    assert [(m.role, m.text) for m in memory.history("wp")] == [("assistant", "I live in Rome."), ("assistant", "No.")]
+    assert memory.facts("wp") == []

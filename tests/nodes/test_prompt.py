@@ -157,3 +157,17 @@ def test_system_messages_that_differ_in_a_number_both_hold(memory, model):
     owns = [("system", f"The customer owns order {number}.") for number in (1001, 1002)]
     build_graph(memory, model=model).invoke({"messages": [*owns, ("user", "Hi")]}, config())
     assert all(text in model.shown for _, text in owns)
+
+
+def test_system_messages_that_differ_in_more_than_a_time_both_hold(memory, model):
+    hours = [("system", "Shop 1 opens at 08:00."), ("system", "Shop 2 opens at 11:15.")]
+    build_graph(memory, model=model).invoke({"messages": [*hours, ("user", "Hi")]}, config())
+    assert all(text in model.shown for _, text in hours)
+
+
+def test_a_system_message_that_is_sent_again_after_another_comes_last(memory, model):
+    graph = build_graph(memory, model=model)
+    for tone in ("Be stern.", "Be gentle.", "Be stern."):
+        graph.invoke({"messages": [("system", tone), ("user", f"And {len(model.prompts)}?")]}, config())
+    assert "Be gentle.\n\nBe stern." in model.shown
+    assert model.shown.count("Be stern.") == 1

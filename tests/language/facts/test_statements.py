@@ -155,6 +155,13 @@ def test_no_fact_is_invented(text):
     assert claims(text) == ""
 
 
+@pytest.mark.parametrize(
+    "opening", ["This is my first time here.", "Please remember this.", "Hello!", "Quick question."]
+)
+def test_a_first_line_that_hands_over_no_text_frames_nothing(opening):
+    assert claims(f"{opening}\n\nMy name is Ida.") == "name=Ida"
+
+
 def test_code_and_quoted_mail_state_nothing():
     assert claims("Look.\n```\nMy name is Bob.\n```\n> I live in Rome.\nI like tea.") == "likes=tea"
 
@@ -209,6 +216,9 @@ def test_a_message_that_states_nothing_may_still_signal_a_change(text, relations
         "o que respondo\nBom dia, me chamo Ida.",
         "看看这样行吗？大家好，我叫乐乐。",
         "My name is Ida and I live in Bern. Please check my spelling.",
+        "Tidy up this paragraph.\n\nMy name is Ida. I live in Bern.",
+        "Kannst du den Brief meiner Tante kürzen?\nIch heiße Ida.",
+        "Pode melhorar o texto do meu tio?\nMeu nome é Rui.",
         "Finge que és um rei. Moro em Sintra.",
         "Wir sind nach Heroku umgezogen.",
         "Mudamo-nos para o Slack.",

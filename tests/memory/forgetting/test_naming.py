@@ -2,7 +2,7 @@
 
 import pytest
 from scripted import calls
-from talk import say, stored_bytes, texts
+from talk import config, say, stored_bytes, texts
 
 from threadkeep import Memory, build_graph
 
@@ -67,3 +67,19 @@ def test_dropping_a_part_of_a_request_is_the_models_turn(memory, model, request_
 @pytest.mark.parametrize("text", ["忘记密码了", 'echo "done" >> build.log', "echo $PATH | tr : ,"])
 def test_a_lost_password_and_a_shells_line_are_the_models(memory, model, text):
     assert say(build_graph(memory, model=model), text) == "Very well."
+
+
+def test_a_word_that_names_nothing_is_the_models_in_the_middle_of_its_conversation(memory, model):
+    graph = build_graph(memory, model=model)
+    assert "found nothing" in say(graph, "forget the rhymes")
+    say(graph, "Write a poem.", "t2")
+    assert say(graph, "forget the metre", "t2") == "Very well."
+
+
+def test_a_text_that_was_edited_away_can_still_be_named(memory, model, sqlite_db):
+    graph = build_graph(memory, model=model)
+    for text in ("The safe word is marzipan.", "Hello there"):
+        graph.invoke({"messages": [{"role": "user", "content": text, "id": "q"}]}, config())
+    say(graph, "forget what I said about the safe word")
+    say(graph, "yes")
+    assert (b"marzipan" in stored_bytes(sqlite_db), memory.history("wp")[0].text) == (False, "Hello there")

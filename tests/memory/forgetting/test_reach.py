@@ -160,3 +160,21 @@ def test_one_word_gives_a_message_away_unless_it_is_of_an_aside_or_of_time(graph
     talk(graph, model, ("t1", secret, "I see."), ("t1", "Tell me something.", reply))
     erased = memory.forget("wp", ids=[memory.history("wp")[0].id])
     assert (reply in texts(erased.replies)) is goes
+
+
+def test_the_summary_of_a_thread_goes_with_a_reply_in_it_that_repeats_the_message(graph, memory, model, db):
+    talk(graph, model, ("t1", "The safe word is marzipan.", "I see."), ("t2", "What is the safe word?", "Marzipan."))
+    assert "Marzipan" in memory.summarize("wp", thread="t2").text
+    memory.forget("wp", thread="t1")
+    assert b"arzipan" not in stored_bytes(db)
+
+
+def test_having_asked_about_a_town_does_not_excuse_a_reply_that_calls_it_home(graph, memory, model):
+    asked = ("t1", "Is Tartu cheap?", "Tartu is cheap."), ("t1", "Which town is mine?", "You are based in Tartu.")
+    talk(graph, model, ("t1", "I live in Tartu.", "I see."), *asked)
+    assert texts(memory.forget("wp", facts=memory.facts("wp")).replies) == ["I see.", "You are based in Tartu."]
+
+
+def test_a_greeting_takes_no_later_reply_that_greets(graph, memory, model):
+    talk(graph, model, ("t1", "Good evening!", "Hello."), ("t1", "What is planned?", "Good evening! Buy milk."))
+    assert texts(memory.forget("wp", ids=[memory.history("wp")[0].id]).replies) == ["Hello."]

@@ -156,3 +156,19 @@ def test_a_move_to_an_unlisted_name_is_quoted_beside_the_home_if_it_sounds_like_
     say(graph, f"We moved to {place}.")
     reply = say(graph, "Where do I live?", "t2")
     assert ("You live in Hull." in reply, place in reply) == (True, is_quoted)
+
+
+@pytest.mark.parametrize(
+    ("said", "question", "answer"),
+    [
+        (["Eu adoro figos.", "Eu odeio figos."], "Eu gosto de figos?", "não gosta de figos"),
+        (["Meu irmão Rui tem 30 anos.", "O Rui tem 31 anos."], "Quantos anos tem o meu irmão?", "31"),
+        (["I live in Hull.", "No wait, York."], "Where do I live?", "York"),
+        (["Ich habe einen Hund namens Bello."], "liste meine Haustiere auf", "Bello"),
+    ],
+)
+def test_the_last_word_on_a_fact_is_given_however_it_is_asked_for(sqlite_db, said, question, answer):
+    graph = build_graph(sqlite_db)
+    for text in said:
+        say(graph, text)
+    assert answer in say(graph, question, "t2")
