@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from threadkeep.errors import ThreadkeepError
 
 if TYPE_CHECKING:
-    from threadkeep.graph.middleware import ThreadkeepMiddleware
+    from threadkeep.graph.middleware import ThreadkeepMiddleware as ThreadkeepMiddleware
     from threadkeep.graph.store import ThreadkeepStore
     from threadkeep.graph.tools import memory_tools
     from threadkeep.graph.wiring import build_graph
     from threadkeep.memory.api import Memory
 
-__all__ = ["Memory", "ThreadkeepError", "ThreadkeepMiddleware", "ThreadkeepStore", "build_graph", "memory_tools"]
+# Without the middleware, or `import *` would need its extra.
+__all__ = ["Memory", "ThreadkeepError", "ThreadkeepStore", "build_graph", "memory_tools"]
 
 # Importing LangGraph takes seconds, so each name is loaded when it is first used.
 _HOMES = {

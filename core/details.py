@@ -49,6 +49,7 @@ class Details(TypedDict, total=False):
     said: str  # the text that came with the calls
     call_id: str
     failed: bool
+    raised: bool  # it stands for an exception that ended the run
     withdrawn: bool  # the call was still waiting when a new message came
     # Of any message that was edited.
     edited: bool

@@ -3,18 +3,21 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Annotated, Any, NotRequired, cast
 
 from langchain_core.messages import AnyMessage, BaseMessage, SystemMessage, ToolMessage
 from langgraph.config import get_config
+from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
+from threadkeep.details import Details
 from threadkeep.errors import ThreadkeepError
 from threadkeep.memory.api import Memory
 from threadkeep.memory.inputs import checked_shared, new_id
-from threadkeep.memory.turn import prompt, records
+from threadkeep.memory.turn import prompt, records, refusals
 from threadkeep.memory.turn.converting import calls_in
 from threadkeep.memory.turn.notes import TurnNote, TurnState, WindowNote, with_turn
 from threadkeep.models.chat.roles import alternating
@@ -72,7 +75,12 @@ class ThreadkeepMiddleware(AgentMiddleware[_State, Any]):
         return self._followed(run, shown or turn_state(request.state), response)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]) -> ToolResult:
-        return self._recorded(request, handler(request))
+        try:
+            result = self._instead_of(request) or handler(request)
+        except Exception as error:
+            self._note_failure(request, error)
+            raise
+        return self._recorded(request, result)
 
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> Update:
         update = remembered(cast(Any, state), self._run(state))
@@ -96,7 +104,12 @@ class ThreadkeepMiddleware(AgentMiddleware[_State, Any]):
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
     ) -> ToolResult:
-        return await asyncio.to_thread(self._recorded, request, await handler(request))
+        try:
+            result = await asyncio.to_thread(self._instead_of, request) or await handler(request)
+        except Exception as error:
+            await asyncio.to_thread(self._note_failure, request, error)
+            raise
+        return await asyncio.to_thread(self._recorded, request, result)
 
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> Update:
         return await asyncio.to_thread(self.after_agent, state, runtime)
@@ -107,6 +120,8 @@ class ThreadkeepMiddleware(AgentMiddleware[_State, Any]):
     def _with_context(self, request: Request) -> tuple[Run, TurnState | None, Request]:
         """The state is None if the turn has seen something that was forgotten since."""
         run, state = self._run(request.state), turn_state(request.state)
+        if "question" not in state.get("this_turn", {}):  # the run paused before the agent had this middleware
+            state = run.turn.begin(state) | {"messages": state["messages"]}
         if run.turn.saw_forgotten(state):
             return run, None, request
         shown = run.turn.context({**state, "messages": list(request.messages)}, run.setup.prompt_tokens)
@@ -132,12 +147,30 @@ class ThreadkeepMiddleware(AgentMiddleware[_State, Any]):
     def _abort(self, run: Run, request: Request) -> None:
         run.turn.commit(turn_state(request.state))
 
-    def _recorded(self, request: ToolCallRequest, result: ToolResult) -> ToolResult:
+    def _instead_of(self, request: ToolCallRequest) -> ToolMessage | None:
+        """A resumed run has passed none of our hooks, so its user is admitted here, before the tool acts."""
+        turn, call = self._run(request.state).turn, request.tool_call
+        if refusals.approved_by_another(turn.memory, turn.user, turn_state(request.state), call["id"]):
+            return _failed(request, refusals.NOT_RUN)
+        return None
+
+    def _note_failure(self, request: ToolCallRequest, error: Exception) -> None:
+        """Or the call would later be taken for one that never ran. The error's own text may hold a key."""
+        if not isinstance(error, GraphBubbleUp):
+            with suppress(ThreadkeepError):
+                text = f"Error: the tool raised {type(error).__name__}. It may have acted before that."
+                self._recorded(request, _failed(request, text), Details(raised=True))
+
+    def _recorded(self, request: ToolCallRequest, result: ToolResult, details: Details | None = None) -> ToolResult:
         state = turn_state(request.state)
         if isinstance(result, ToolMessage) and "question" in state.get("this_turn", {}):
             result.id = result.id or new_id()
-            self._run(state).turn.record(state, result, {})
+            self._run(state).turn.record(state, result, details or {})
         return result
+
+
+def _failed(request: ToolCallRequest, text: str) -> ToolMessage:
+    return ToolMessage(text, name=request.tool_call["name"], tool_call_id=request.tool_call["id"], status="error")
 
 
 def _extended(theirs: SystemMessage | None, ours: BaseMessage) -> SystemMessage:

@@ -30,9 +30,9 @@ def memory_tools(db: str | os.PathLike[str] | Memory | None = None, *, shared: S
         since: Annotated[str | None, searching.DATES["since"]] = None,
         until: Annotated[str | None, searching.DATES["until"]] = None,
     ) -> tuple[str, dict[str, Any]]:
-        user = _user_of(memory, config)
+        user, thread = _user_of(memory, config), str(setting("thread_id", config, None))
         try:
-            found = searching.search(memory, user, query, since, until, DEFAULT_PROMPT_TOKENS, others)
+            found = searching.search(memory, user, thread, query, since, until, DEFAULT_PROMPT_TOKENS, others)
         except InputError as error:
             raise ToolException(str(error)) from error
         return found.text, recall_artifact(found)

@@ -17,7 +17,9 @@ def recall(given: ToolInput, run: Run) -> Update:
     call, turn = call_in(given), run.turn
     query, since, until = (call["args"].get(name) for name in ("query", "since", "until"))
     try:
-        found = searching.search(turn.memory, turn.user, query, since, until, run.setup.prompt_tokens, turn.shared)
+        found = searching.search(
+            turn.memory, turn.user, turn.thread, query, since, until, run.setup.prompt_tokens, turn.shared
+        )
     except InputError as error:
         return reported(given, run, outcome(call, None, "", {"stock": True}), f"Error: {error}")
     result = ToolMessage(found.text, name="recall", tool_call_id=call["id"], artifact=recall_artifact(found))

@@ -12,7 +12,7 @@ from langgraph.runtime import get_runtime
 from threadkeep.errors import InputError
 from threadkeep.memory.api import Memory
 from threadkeep.memory.inputs import checked_name
-from threadkeep.memory.turn import owners
+from threadkeep.memory.turn import owners, refusals
 from threadkeep.memory.turn.notes import TurnState
 from threadkeep.memory.turn.turn import Turn
 from threadkeep.models.chat.model import Chat, open_chat
@@ -83,7 +83,12 @@ def run_in_another_graph(
     saved_for = state.get("archived_window", {}).get("user")
     if user is None and "question" in state.get("this_turn", {}) and not is_first:
         user = saved_for  # a resume stands for the owner
-    return Run(setup, setup.turn(owners.admit(setup.memory, thread, user, saved_for=saved_for), thread), config)
+    try:
+        admitted = owners.admit(setup.memory, thread, user, saved_for=saved_for)
+    except InputError:
+        refusals.note(setup.memory, thread, state)
+        raise
+    return Run(setup, setup.turn(admitted, thread), config)
 
 
 def is_fork(config: RunnableConfig) -> bool:

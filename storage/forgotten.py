@@ -11,6 +11,7 @@ class Kind(StrEnum):
     MESSAGE = "message"
     THREAD = "thread"
     PART_OF_THREAD = "part of thread"
+    REFUSED = "refused"  # another user brought it into this one's thread
 
 
 def _digest(*parts: str) -> str:

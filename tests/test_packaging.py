@@ -42,3 +42,8 @@ def test_the_wheel_is_whole_and_runs_beside_a_users_own_graph_and_nodes(tmp_path
     lines = subprocess.check_output([sys.executable, "-c", DIALOGUE], env=environment, encoding="utf-8").splitlines()
     assert "wp" in lines[1]
     assert lines[2:] == ["计算结果：17", "计算结果：51", f"True True {installed / 'threadkeep/__init__.py'}"]
+
+
+def test_a_star_import_needs_no_extra():
+    program = "import sys; sys.modules['langchain'] = None; from threadkeep import *; print(Memory.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "Memory"

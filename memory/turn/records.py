@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import cast
 
-from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
 from threadkeep.details import Details, Why
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, say
@@ -22,6 +22,7 @@ from threadkeep.storage.moments import moment_of
 from threadkeep.storage.users import User
 
 _OUR_TOOLS = "calculator", "echo", "recall"
+_MOST_PARALLEL_CALLS = 32
 
 
 def seen_in(context: Context) -> Why:
@@ -108,9 +109,20 @@ def store(archive: Archive, session: Session, user: User, found: Comparison, tur
         if asked.details.pop("unanswered", False):
             messages.set_details(session, user.id, asked.seq, asked.details)
     if new := [message for message in found.held if found.is_new(message)]:
+        drop_broken_tries(archive, session, user, found.name, new)
         archive.append(session, user.name, _records(found, new, turn))
         users.update(session, user.id, last_seen=moment_of(now()))
     return tried is not None
+
+
+def drop_broken_tries(archive: Archive, session: Session, user: User, name: str, new: Sequence[AnyMessage]) -> None:
+    """A tool that raised may be run again, or have its error worded by the caller. Its call keeps one result."""
+    called = {message.tool_call_id for message in new if isinstance(message, ToolMessage)}
+    if called and (thread := threads.find(session, user.id, name)):
+        end = reversed(messages.in_thread(session, thread.id, _MOST_PARALLEL_CALLS))
+        results = takewhile(lambda message: "call_id" in message.details, end)
+        if broken := [m for m in results if m.details.get("raised") and m.details["call_id"] in called]:
+            archive.remove(session, user, broken)
 
 
 def _records(found: Comparison, new: Sequence[AnyMessage], turn: TurnNote) -> list[Message]:

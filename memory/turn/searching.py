@@ -24,7 +24,14 @@ _NOTHING = "Nothing was found. Try other words, or other dates."
 
 
 def search(
-    memory: Memory, user: str, query: Any, since: Any, until: Any, prompt_tokens: int, shared: tuple[str, ...] = ()
+    memory: Memory,
+    user: str,
+    thread: str,
+    query: Any,
+    since: Any,
+    until: Any,
+    prompt_tokens: int,
+    shared: tuple[str, ...] = (),
 ) -> Context:
     """The arguments come from a model, so a bad one is an InputError to pass back to it."""
     query, since, until = query or "", since or None, until or None
@@ -35,6 +42,7 @@ def search(
         hits += memory.history(user, since=since, until=until, last=2 * _HITS) if since or until else []
     else:
         hits += memory.search(user, query, _HITS, since=since, until=until, shared=shared)
+    hits = [hit for hit in hits if not (hit.thread == thread and hit.details.get("unanswered"))]  # the question
     hits = with_results(memory._archive, owner, hits) if owner else hits
     found = quote(hits, query, prompt_tokens // 2, memory._archive.knowledge(owner) if owner else None)
     return found if found.sources else replace(found, text=_NOTHING)

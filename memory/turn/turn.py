@@ -17,7 +17,7 @@ from threadkeep.memory.api import Memory
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.inputs import now
 from threadkeep.memory.recall.context import Need, gather
-from threadkeep.memory.turn import editing, prompt, records, syncing, window
+from threadkeep.memory.turn import editing, prompt, records, refusals, syncing, window
 from threadkeep.memory.turn.comparing import compare, own_id
 from threadkeep.memory.turn.converting import as_record, is_passing, text_of, words_of
 from threadkeep.memory.turn.notes import TurnNote, TurnState, until, with_turn
@@ -48,8 +48,9 @@ class Turn:
 
         With `forked`, the state is an earlier one that the caller chose, and the turns since are set aside.
         """
-        if question is None and (at := window.edited_question(state)) is not None:
-            state = until(state, at)
+        if question is None:  # in another graph, where no guard has seen the input
+            state = refusals.without_refused(self.memory, self.user, state)
+            state = state if (at := window.edited_question(state)) is None else until(state, at)
         began, held, note = time.time(), state.get("messages", []), state.get("archived_window", {})
         question = question or window.last_question(held)
         found, changed = None, True
@@ -125,6 +126,7 @@ class Turn:
         with self._locked() as (session, user):
             if not records.saw_forgotten(self._archive, user, {**state, "messages": [result]}):
                 stored = as_record(result, self.thread, now(), details | {"answers": question})
+                records.drop_broken_tries(self._archive, session, user, self.thread, [result])
                 self._archive.append(session, self.user, [stored])
 
     def close(self, state: TurnState, chat: Chat | None = None) -> TurnState:
