@@ -172,7 +172,8 @@ class PostgresDatabase(Database):
     def _session(self, write: bool, flush: bool) -> Iterator[Session]:
         pool = self._pool()
         with self._explained():
-            begin = f"BEGIN; {self._set_path}" + ("" if flush else "; SET LOCAL synchronous_commit = off")
+            # A read that locks a row would wait for the disk too.
+            begin = f"BEGIN; {self._set_path}" + ("" if write and flush else "; SET LOCAL synchronous_commit = off")
             connection = _begun(pool, begin.encode())
             try:
                 yield PostgresSession(connection)
