@@ -52,9 +52,8 @@ def framing(text: str) -> Framing:
 
 def _hands_over(sentence: str, rest: str, language: str) -> bool:
     """A request that names a text, with more on the next line: "Shorten this bio." It opens with "please" or a verb."""
-    if not (rest.lstrip(" ").startswith("\n") and _has(sentence, language, "pasted")) or _has(
-        sentence, language, "keep"
-    ):
+    ends_line = rest.lstrip(" ").startswith("\n")
+    if not (ends_line and _has(sentence, language, "pasted")) or _has(sentence, language, "keep"):
         return False
     at = phrases(language, "requests", "opener").skip(sentence)
     is_polite = _has(sentence[:at], language, "please") or sentence.endswith("?")

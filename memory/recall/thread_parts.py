@@ -29,13 +29,8 @@ def outline(archive: Archive, user: User, thread: str, in_view: Collection[str] 
         end = [] if in_view else messages.dialogue(session, found.id, _LAST_EXCHANGE)
     unseen = [message for message in asked if message.id not in in_view]
     conditions = [message for message in reversed(unseen) if sets_constraint(message.text)]
-    ordered = [
-        *asked[:1],
-        *[*filter(_is_dialogue, end)][:-3:-1],
-        *conditions,
-        *unseen[: -_RECENT - 1 : -1],
-        *_spread(unseen),
-    ]
+    last_two = [message for message in reversed(end) if _is_dialogue(message)][:2]
+    ordered = [*asked[:1], *last_two, *conditions, *unseen[: -_RECENT - 1 : -1], *_spread(unseen)]
     return list({message.id: message for message in ordered if message.id not in in_view}.values())
 
 

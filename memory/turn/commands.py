@@ -179,12 +179,8 @@ def propose_forgetting(asking: Asking, request: ForgetRequest, has_model: bool) 
     if request.thread:
         return _propose_forgetting_thread(asking, user)
     found = Named() if user is None else _meant(asking, user, request)
-    if (
-        has_model
-        and not request.is_of_memory
-        and not found.is_told
-        and (found.messages or _follows_model(asking, user))
-    ):
+    may_mean_else = has_model and not (request.is_of_memory or found.is_told)
+    if may_mean_else and (found.messages or _follows_model(asking, user)):
         return None
     meant, facts = found.messages, found.facts
     ids = [message.id for message in meant]

@@ -136,9 +136,8 @@ def _changed(
         for message, record in pairs
         if text_of(message).strip() != record.text.strip() and not record.details.get("edited")
     ]
-    return (
-        [] if changed and forgotten.among(session, user.name, forgotten.Kind.PART_OF_THREAD, [found.name]) else changed
-    )
+    has_lost = changed and forgotten.among(session, user.name, forgotten.Kind.PART_OF_THREAD, [found.name])
+    return [] if has_lost else changed
 
 
 def _take_as(found: Comparison, same: dict[str, Message]) -> None:
