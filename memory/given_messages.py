@@ -14,7 +14,7 @@ from threadkeep.records import THREAD_END, Message
 DEFAULT_THREAD = "threadkeep:notes"
 _ROLES = {
     **{"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "agent": "assistant"},
-    **{"system": "system", "developer": "system", "tool": "tool", "function": "tool"},
+    **{"system": "system", "developer": "system", "tool": "tool"},
 }
 _FIELDS = "role", "speaker", "thread", "at", "id", "metadata"
 
@@ -45,7 +45,8 @@ def _message(given: Any, what: str, default_time: datetime, thread: str) -> Mess
     if isinstance(given, tuple) and len(given) == 2:
         given = {"role": given[0], "content": given[1]}
     elif hasattr(given, "model_dump") and not isinstance(given, Mapping):  # LangChain's and OpenAI's objects
-        given = given.model_dump(exclude_none=True)
+        dumped = given.model_dump(exclude_none=True)
+        given = {"role": dumped.get("type"), **dumped}
     if isinstance(given, Mapping) and "text" not in given:  # LangChain's type is a role; a refusal is what was said
         given = {"role": given.get("type"), **given} if _role_named(given.get("type")) else given
         given = {**given, "content": given["refusal"]} if given.get("refusal") and not given.get("content") else given

@@ -6,6 +6,7 @@ from blockbuster import blockbuster_ctx
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from pydantic import BaseModel
 from talk import say, stored_bytes, texts
 
 from threadkeep import Memory, ThreadkeepError, ThreadkeepStore, build_graph
@@ -154,3 +155,12 @@ def test_a_dumped_langchain_message_keeps_its_role_and_a_refusal_its_words(memor
     )
     assert [(m.role, m.text) for m in memory.history("wp")] == [("assistant", "I live in Rome."), ("assistant", "No.")]
     assert memory.facts("wp") == []
+
+
+def test_an_object_of_a_type_that_is_no_role_is_refused(memory):
+    class Thought(BaseModel):
+        type: str = "reasoning"
+        content: str = "I live in Rome."
+
+    with pytest.raises(ThreadkeepError, match="role must be"):
+        memory.add("wp", [Thought()])
