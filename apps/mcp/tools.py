@@ -136,9 +136,8 @@ class Tools:
         )
 
     def _scope(self, project: str | None) -> dict[str, str]:
-        return (
-            {"project": checked_name(name, "project")} if (name := project or self._project) not in (None, "*") else {}
-        )
+        name = project or self._project
+        return {} if name in (None, "*") else {"project": checked_name(name, "project")}
 
     def _remembered(self, note: str) -> Remembered:
         return Remembered(

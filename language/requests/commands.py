@@ -98,7 +98,8 @@ def find_forget_request(text: str) -> ForgetRequest | None:
 
 
 def _without_thanks(text: str) -> str:
-    thanks = (found for code in languages() for found in phrases(code, "requests", "thanks").each(plain(text)))
+    simple = plain(text)
+    thanks = (found for code in languages() for found in phrases(code, "requests", "thanks").each(simple))
     return next((text[: found.start].rstrip(_END_MARKS) for found in thanks if found.end == len(text)), text)
 
 

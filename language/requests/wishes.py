@@ -45,14 +45,12 @@ def states_preference(text: str, language: str | None = None) -> bool:
     return _has(text, "preference", language)
 
 
-@lru_cache(maxsize=256)  # a thread's requests are asked about in each of its turns
 def sets_constraint(text: str) -> bool:
-    return _has(text, "constraint")
+    return _has_cached(text[:_LOOKED_AT], "constraint")
 
 
-@lru_cache(maxsize=1_024)
 def corrects(text: str) -> bool:
-    return _has(text, "correction")
+    return _has_cached(text[:_LOOKED_AT], "correction")
 
 
 def subject_of(wish: str) -> set[str]:
@@ -86,6 +84,9 @@ def _sentences_opening(text: str, entry: str, language: str | None) -> Iterator[
 def _has(text: str, entry: str, language: str | None = None) -> bool:
     simple = plain(text[:_LOOKED_AT])
     return any(phrases(code, "wishes", entry, WORD_START).within(simple) for code in _spoken(text, language))
+
+
+_has_cached = lru_cache(maxsize=1_024)(_has)  # a thread's requests and hits are asked about turn after turn
 
 
 def _spoken(text: str, language: str | None) -> list[str]:
