@@ -13,8 +13,8 @@ from statistics import mean
 from histories import messy, read_histories, recall
 
 from threadkeep import Memory
-from threadkeep.memory.recall import stages
-from threadkeep.memory.recall.evidence import cosines
+from threadkeep.memory.search import stages
+from threadkeep.memory.search.evidence import cosines
 from threadkeep.models.embedding.embedder import open_embedder
 from threadkeep.settings import DEFAULT_EMBEDDER
 

@@ -11,7 +11,7 @@ import numpy as np
 import psycopg
 import usearch.index
 
-from threadkeep.memory.recall.evidence import cosines
+from threadkeep.memory.search.evidence import cosines
 from threadkeep.models.embedding.embedder import quantized
 
 COUNT, BEST = 100_000, 150

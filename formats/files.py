@@ -10,7 +10,7 @@ from threadkeep.formats.exports.importing import read_export
 from threadkeep.memory import transfer
 from threadkeep.memory.api import Memory
 from threadkeep.memory.inputs import checked_name
-from threadkeep.memory.recall.embedding import Progress
+from threadkeep.memory.search.embedding import Progress
 from threadkeep.transfer import ImportReport
 
 _LAST = 10

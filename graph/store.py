@@ -24,9 +24,9 @@ from langgraph.store.base.embed import get_text_at_path
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.memory.conditions import checked_where
 from threadkeep.memory.inputs import checked_json, checked_text, now
-from threadkeep.memory.recall.items import ItemRecaller
+from threadkeep.memory.search.conditions import checked_where
+from threadkeep.memory.search.items import ItemRecaller
 from threadkeep.models.embedding.embedder import Embeddings, open_embedder
 from threadkeep.settings import load_settings, whole_number
 from threadkeep.storage import items

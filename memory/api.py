@@ -10,17 +10,17 @@ from threadkeep import limits
 from threadkeep.errors import InputError
 from threadkeep.memory import branches, documents, summaries
 from threadkeep.memory.archive import Archive
-from threadkeep.memory.conditions import Where, checked_where, names_a_field, passes
+from threadkeep.memory.context.gathering import Need, gather
 from threadkeep.memory.facts import preferences
 from threadkeep.memory.facts.extraction import Extractor
 from threadkeep.memory.forgetting import erasing, planning
 from threadkeep.memory.given_messages import checked_messages, checked_metadata
 from threadkeep.memory.history import listed
 from threadkeep.memory.inputs import OWN_USER, checked_name, checked_shared, checked_text, checked_time
-from threadkeep.memory.recall.context import Need, gather
-from threadkeep.memory.recall.embedding import Progress
-from threadkeep.memory.recall.filters import Filters, checked_bound
-from threadkeep.memory.recall.recaller import MOST_EMBEDDED_AT_ONCE, Recaller
+from threadkeep.memory.search.conditions import Where, checked_where, names_a_field, passes
+from threadkeep.memory.search.embedding import Progress
+from threadkeep.memory.search.filters import Filters, checked_bound
+from threadkeep.memory.search.recaller import MOST_EMBEDDED_AT_ONCE, Recaller
 from threadkeep.models.embedding.embedder import Embeddings, open_embedder
 from threadkeep.records import Context, Document, Erasure, Fact, Hit, Message, Summary, Thread
 from threadkeep.settings import DEFAULT_PROMPT_TOKENS, load_settings, whole_number

@@ -10,7 +10,7 @@ from threadkeep.errors import ThreadkeepError
 from threadkeep.memory.api import Memory
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.deriving import derive
-from threadkeep.memory.recall import embedding
+from threadkeep.memory.search import embedding
 from threadkeep.settings import load_settings
 from threadkeep.storage import messages, migrations, upkeep, users
 from threadkeep.storage.database import Database

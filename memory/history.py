@@ -1,7 +1,7 @@
 """Listing what was said."""
 
 from threadkeep.memory.archive import Archive
-from threadkeep.memory.recall.filters import Filters
+from threadkeep.memory.search.filters import Filters
 from threadkeep.records import Message
 from threadkeep.storage.users import User
 

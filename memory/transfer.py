@@ -21,7 +21,7 @@ from threadkeep.memory.deriving import statements_in
 from threadkeep.memory.facts import preferences
 from threadkeep.memory.importing import Import, Version
 from threadkeep.memory.inputs import checked_json, checked_name, checked_text, checked_time
-from threadkeep.memory.recall.embedding import Progress
+from threadkeep.memory.search.embedding import Progress
 from threadkeep.records import Message
 from threadkeep.storage import messages, statements, threads
 from threadkeep.storage.moments import moment_of, time_at

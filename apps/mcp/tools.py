@@ -11,9 +11,9 @@ from threadkeep import limits
 from threadkeep.apps.mcp.results import MOST_FACTS, Facts, Forgotten, Listed, Recalled, Remembered, known, quoted
 from threadkeep.errors import InputError, ThreadkeepError
 from threadkeep.memory.api import Memory
-from threadkeep.memory.conditions import Where
+from threadkeep.memory.context.changes import newer_first
 from threadkeep.memory.inputs import checked_name, checked_text, checked_time
-from threadkeep.memory.recall.changes import newer_first
+from threadkeep.memory.search.conditions import Where
 
 THREAD = "threadkeep:mcp"
 _MOST_HITS = 50

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from threadkeep.language.detect import detect_language
 from threadkeep.language.requests.operators import read_condition
 from threadkeep.language.words import HAN, content_words, words
-from threadkeep.memory.recall.lexicon import Lexicon
+from threadkeep.memory.search.lexicon import Lexicon
 
 # One Chinese character, a word with its combining accents, or any other character.
 _PIECE = re.compile(rf"[{HAN}]|(?:[^\W_{HAN}][\u0300-\u036f]*)+|.", re.DOTALL)

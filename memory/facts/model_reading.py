@@ -14,7 +14,7 @@ from threadkeep.language.facts.relations import KNOWN_RELATIONS
 from threadkeep.language.facts.support import denies, speaks_of_self
 from threadkeep.language.requests.questions import only_asks
 from threadkeep.language.words import spaced
-from threadkeep.memory.prompt_text import quoted
+from threadkeep.memory.context.prompt_text import quoted
 from threadkeep.models.chat.model import Chat
 from threadkeep.records import USER, Message, Statement
 

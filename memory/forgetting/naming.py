@@ -11,8 +11,8 @@ from threadkeep.language.requests.questions import find_fact_question, only_asks
 from threadkeep.language.words import content_words, spaced, words
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.offline.from_facts import facts_asked_for
-from threadkeep.memory.recall.recaller import Recalled, Recaller
-from threadkeep.memory.recall.relevance import relevant, with_every_word
+from threadkeep.memory.search.recaller import Recalled, Recaller
+from threadkeep.memory.search.relevance import relevant, with_every_word
 from threadkeep.records import Fact, Message
 from threadkeep.storage import messages
 from threadkeep.storage.users import User

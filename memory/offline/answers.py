@@ -11,6 +11,8 @@ from threadkeep.language.requests.commands import asks_for_writing, is_greeting
 from threadkeep.language.requests.parts import question_parts
 from threadkeep.language.requests.questions import is_question
 from threadkeep.memory.archive import Archive
+from threadkeep.memory.context import later
+from threadkeep.memory.context.gathering import Need, followed
 from threadkeep.memory.inputs import now
 from threadkeep.memory.offline.from_facts import (
     facts_answering,
@@ -21,9 +23,7 @@ from threadkeep.memory.offline.from_facts import (
 )
 from threadkeep.memory.offline.quoting import best_quotes, with_subsection
 from threadkeep.memory.offline.wording import described, quotation
-from threadkeep.memory.recall import later
-from threadkeep.memory.recall.context import Need, followed
-from threadkeep.memory.recall.recaller import Recaller
+from threadkeep.memory.search.recaller import Recaller
 from threadkeep.records import Fact, Message
 from threadkeep.storage.users import User
 

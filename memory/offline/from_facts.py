@@ -14,11 +14,11 @@ from threadkeep.language.facts.values import is_known
 from threadkeep.language.requests.questions import FactQuestion, find_fact_questions
 from threadkeep.language.words import content_words, spaced
 from threadkeep.memory.archive import Archive
+from threadkeep.memory.context import later
 from threadkeep.memory.facts.knowledge import Knowledge
 from threadkeep.memory.offline.place_names import sounds_like_a_place
-from threadkeep.memory.recall import later
-from threadkeep.memory.recall.recaller import Recaller
-from threadkeep.memory.recall.relevance import relevant
+from threadkeep.memory.search.recaller import Recaller
+from threadkeep.memory.search.relevance import relevant
 from threadkeep.models.embedding.embedder import Embedder
 from threadkeep.records import USER, Fact, Message
 from threadkeep.storage.statements import Sourced

@@ -17,10 +17,10 @@ from threadkeep.language.requests.questions import FactQuestion, find_fact_quest
 from threadkeep.language.requests.scope import scope_of
 from threadkeep.language.words import content_words, is_han
 from threadkeep.memory.archive import Archive
+from threadkeep.memory.context import changes
 from threadkeep.memory.facts.knowledge import Knowledge
-from threadkeep.memory.recall import changes
-from threadkeep.memory.recall.recaller import Recalled
-from threadkeep.memory.recall.relevance import asks_only_when, relevant
+from threadkeep.memory.search.recaller import Recalled
+from threadkeep.memory.search.relevance import asks_only_when, relevant
 from threadkeep.models.embedding.embedder import Embedder
 from threadkeep.records import Hit, Message
 from threadkeep.storage import messages

@@ -17,13 +17,13 @@ from threadkeep.language.summaries import best_excerpt, sentences
 from threadkeep.language.words import content_words, words
 from threadkeep.memory import documents, summaries
 from threadkeep.memory.api import Memory
+from threadkeep.memory.context.gathering import Need
 from threadkeep.memory.facts import preferences
 from threadkeep.memory.forgetting.naming import Named, named_by
 from threadkeep.memory.offline import answers
 from threadkeep.memory.offline.answers import Reply
-from threadkeep.memory.recall.context import Need
-from threadkeep.memory.recall.filters import Filters
-from threadkeep.memory.recall.relevance import relevant
+from threadkeep.memory.search.filters import Filters
+from threadkeep.memory.search.relevance import relevant
 from threadkeep.memory.turn.notes import WindowNote
 from threadkeep.memory.turn.turn import Turn
 from threadkeep.models.tokens import estimate_tokens

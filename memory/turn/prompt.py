@@ -6,7 +6,7 @@ from datetime import date
 
 from langchain_core.messages import AnyMessage, BaseMessage, SystemMessage
 
-from threadkeep.memory.prompt_text import quoted, section
+from threadkeep.memory.context.prompt_text import quoted, section
 from threadkeep.memory.turn import window
 from threadkeep.memory.turn.converting import calls_in, pictures_in, role_of, text_of
 from threadkeep.memory.turn.notes import TurnState

@@ -5,10 +5,10 @@ from typing import Any
 
 from threadkeep import limits
 from threadkeep.memory.api import Memory
+from threadkeep.memory.context.gathering import quote
+from threadkeep.memory.context.thread_parts import with_results
 from threadkeep.memory.given_messages import checked_messages
 from threadkeep.memory.inputs import checked_text
-from threadkeep.memory.recall.context import quote
-from threadkeep.memory.recall.thread_parts import with_results
 from threadkeep.records import Context, Message
 
 PURPOSE = (

@@ -15,8 +15,8 @@ from threadkeep.details import Details
 from threadkeep.language.requests.spoken import language_of
 from threadkeep.memory.api import Memory
 from threadkeep.memory.archive import Archive
+from threadkeep.memory.context.gathering import Need, gather
 from threadkeep.memory.inputs import now
-from threadkeep.memory.recall.context import Need, gather
 from threadkeep.memory.turn import editing, prompt, records, refusals, syncing, window
 from threadkeep.memory.turn.comparing import compare, own_id
 from threadkeep.memory.turn.converting import as_record, is_passing, text_of, words_of

@@ -11,8 +11,8 @@ from talk import say, stored_bytes, texts
 
 from threadkeep import Memory, ThreadkeepError, ThreadkeepStore, build_graph
 from threadkeep.formats import export_file, import_file
-from threadkeep.memory.conditions import passes
-from threadkeep.memory.recall.labels import Labels
+from threadkeep.memory.search.conditions import passes
+from threadkeep.memory.search.labels import Labels
 
 NOTES = [
     {"text": "Deploy billing on Fridays.", "id": "b", "metadata": {"project": "billing", "cost": 5}},

@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from threadkeep.memory.conditions import Where
-from threadkeep.memory.recall import segments
-from threadkeep.memory.recall.batch import Batch
-from threadkeep.memory.recall.index import Index
-from threadkeep.memory.recall.labels import Labels, Mask
+from threadkeep.memory.search import segments
+from threadkeep.memory.search.batch import Batch
+from threadkeep.memory.search.conditions import Where
+from threadkeep.memory.search.index import Index
+from threadkeep.memory.search.labels import Labels, Mask
 from threadkeep.storage import changes, messages, vectors
 from threadkeep.storage.database import Database
 from threadkeep.storage.users import User

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
 from threadkeep.language.requests.operators import read_condition
-from threadkeep.memory.recall import stages
-from threadkeep.memory.recall.evidence import Evidence, Scores, cosines
-from threadkeep.memory.recall.filters import Mask, Texts, meeting
-from threadkeep.memory.recall.index import Index, Rows
-from threadkeep.memory.recall.question import Question, read_question
-from threadkeep.memory.recall.ranking import NEAR, rank
+from threadkeep.memory.search import stages
+from threadkeep.memory.search.evidence import Evidence, Scores, cosines
+from threadkeep.memory.search.filters import Mask, Texts, meeting
+from threadkeep.memory.search.index import Index, Rows
+from threadkeep.memory.search.question import Question, read_question
+from threadkeep.memory.search.ranking import NEAR, rank
 from threadkeep.models.embedding.embedder import Embedder
 from threadkeep.storage.messages import Trait
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from threadkeep.memory.recall import stages
-from threadkeep.memory.recall.evidence import Evidence, Scores
-from threadkeep.memory.recall.index import Index, Rows
-from threadkeep.memory.recall.stages import Stage
+from threadkeep.memory.search import stages
+from threadkeep.memory.search.evidence import Evidence, Scores
+from threadkeep.memory.search.index import Index, Rows
+from threadkeep.memory.search.stages import Stage
 from threadkeep.storage.messages import Trait
 
 SEEDS = 100

@@ -9,8 +9,8 @@ from threadkeep import Memory
 from threadkeep.formats import read_document
 from threadkeep.language.requests.scope import scope_of
 from threadkeep.language.summaries import best_excerpt
-from threadkeep.memory.prompt_text import quoted
-from threadkeep.memory.recall.context import Need, gather, quote
+from threadkeep.memory.context.gathering import Need, gather, quote
+from threadkeep.memory.context.prompt_text import quoted
 from threadkeep.models.tokens import estimate_tokens
 from threadkeep.records import Document, Passage
 

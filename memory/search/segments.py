@@ -6,7 +6,7 @@ A change to a message deletes its segment in the same transaction, so forgetting
 import json
 from contextlib import suppress
 
-from threadkeep.memory.recall.batch import LAYOUT, Batch, Entry
+from threadkeep.memory.search.batch import LAYOUT, Batch, Entry
 from threadkeep.storage import changes, messages, users
 from threadkeep.storage.changes import SEGMENT
 from threadkeep.storage.database import Database, Row

@@ -7,15 +7,15 @@ from hashlib import blake2b
 
 import numpy as np
 
-from threadkeep.memory.conditions import Where
-from threadkeep.memory.recall import stages
-from threadkeep.memory.recall.batch import Batch, Entry
-from threadkeep.memory.recall.cache import IndexCache, Slot
-from threadkeep.memory.recall.column import Column
-from threadkeep.memory.recall.embedding import BATCH
-from threadkeep.memory.recall.index import Index
-from threadkeep.memory.recall.labels import Labels, Mask
-from threadkeep.memory.recall.search import search
+from threadkeep.memory.search import stages
+from threadkeep.memory.search.batch import Batch, Entry
+from threadkeep.memory.search.cache import IndexCache, Slot
+from threadkeep.memory.search.column import Column
+from threadkeep.memory.search.conditions import Where
+from threadkeep.memory.search.embedding import BATCH
+from threadkeep.memory.search.index import Index
+from threadkeep.memory.search.labels import Labels, Mask
+from threadkeep.memory.search.search import search
 from threadkeep.models.embedding.embedder import Embedder
 from threadkeep.storage import items
 from threadkeep.storage.database import Database, Row

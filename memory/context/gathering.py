@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from threadkeep.language.requests.questions import is_follow_up, is_question
 from threadkeep.language.requests.scope import Scope, scope_of
 from threadkeep.memory.archive import Archive
+from threadkeep.memory.context import changes, later
+from threadkeep.memory.context.choosing import worth_quoting
+from threadkeep.memory.context.fact_lines import list_facts, touched_by
+from threadkeep.memory.context.sections import LEAST_EXCERPT_TOKENS, Section
+from threadkeep.memory.context.standing import always_applies, by_bearing, standing
+from threadkeep.memory.context.thread_parts import last_thread, outline, with_results
 from threadkeep.memory.facts.knowledge import Knowledge
-from threadkeep.memory.facts.listing import list_facts, touched_by
-from threadkeep.memory.recall import changes, later
-from threadkeep.memory.recall.choosing import worth_quoting
-from threadkeep.memory.recall.recaller import Recaller
-from threadkeep.memory.recall.sections import LEAST_EXCERPT_TOKENS, Section
-from threadkeep.memory.recall.standing import always_applies, by_bearing, standing
-from threadkeep.memory.recall.thread_parts import last_thread, outline, with_results
+from threadkeep.memory.search.recaller import Recaller
 from threadkeep.models.tokens import estimate_tokens
 from threadkeep.records import USER, Context, Excerpt, Fact, Hit, Message
 from threadkeep.storage.messages import Trait

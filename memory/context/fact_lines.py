@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from threadkeep.language.words import content_words
+from threadkeep.memory.context.prompt_text import quoted, section
 from threadkeep.memory.facts.knowledge import Knowledge
-from threadkeep.memory.prompt_text import quoted, section
 from threadkeep.models.tokens import clip_to_tokens, estimate_tokens
 from threadkeep.records import USER, Fact
 

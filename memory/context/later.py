@@ -11,7 +11,7 @@ from threadkeep.language.words import spaced
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.deriving import may_state
 from threadkeep.memory.facts.knowledge import Knowledge
-from threadkeep.memory.recall.recaller import Recaller
+from threadkeep.memory.search.recaller import Recaller
 from threadkeep.records import USER, Fact, Message
 from threadkeep.storage.users import User
 

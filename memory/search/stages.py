@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from threadkeep.language.dates import Span
-from threadkeep.memory.recall.evidence import Evidence, Scores, commonness
-from threadkeep.memory.recall.index import Rows
+from threadkeep.memory.search.evidence import Evidence, Scores, commonness
+from threadkeep.memory.search.index import Rows
 from threadkeep.storage.messages import Trait
 
 Stage = Callable[[Evidence, Rows], Scores]

@@ -1,7 +1,7 @@
 """A part of a context: dated excerpts under a heading, inside a budget."""
 
-from threadkeep.memory.prompt_text import day_of, quoted, section, source_of
-from threadkeep.memory.recall.excerpts import excerpt
+from threadkeep.memory.context.excerpts import excerpt
+from threadkeep.memory.context.prompt_text import day_of, quoted, section, source_of
 from threadkeep.models.tokens import estimate_tokens
 from threadkeep.records import Excerpt, Message
 

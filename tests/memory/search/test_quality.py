@@ -7,8 +7,8 @@ from remarks import small_talk
 from talk import say, texts
 
 from threadkeep import Memory, build_graph
-from threadkeep.memory.recall import stages
-from threadkeep.memory.recall.filters import Filters, checked_bound
+from threadkeep.memory.search import stages
+from threadkeep.memory.search.filters import Filters, checked_bound
 from threadkeep.records import Document, Passage
 
 

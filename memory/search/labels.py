@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from threadkeep.memory.conditions import ORDERINGS, Where, fits, is_comparison
-from threadkeep.memory.recall.column import Column
+from threadkeep.memory.search.column import Column
+from threadkeep.memory.search.conditions import ORDERINGS, Where, fits, is_comparison
 
 Mask = NDArray[np.bool_]
 

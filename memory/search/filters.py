@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from threadkeep.language.requests.operators import Condition
 from threadkeep.language.words import fold, is_han, spaced, words
-from threadkeep.memory.conditions import Where, passes
 from threadkeep.memory.inputs import checked_time
-from threadkeep.memory.recall.index import Index
+from threadkeep.memory.search.conditions import Where, passes
+from threadkeep.memory.search.index import Index
 from threadkeep.records import Message
 from threadkeep.storage.moments import moment_of
 

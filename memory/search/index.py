@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from threadkeep.memory.recall.batch import ROLES, Batch, Postings
-from threadkeep.memory.recall.column import Column
-from threadkeep.memory.recall.lexicon import Lexicon
+from threadkeep.memory.search.batch import ROLES, Batch, Postings
+from threadkeep.memory.search.column import Column
+from threadkeep.memory.search.lexicon import Lexicon
 from threadkeep.storage.messages import Trait
 
 Rows = NDArray[np.intp]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from threadkeep.language.requests.questions import is_bare_question
 from threadkeep.language.requests.scope import Scope
-from threadkeep.memory.recall.search import Match
+from threadkeep.memory.search.search import Match
 from threadkeep.records import Hit
 
 _MOST_QUESTIONS = 3

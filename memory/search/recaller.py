@@ -10,12 +10,12 @@ from threadkeep.errors import ModelError, StorageError
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, say
 from threadkeep.language.detect import detect_language
 from threadkeep.memory.background import Background
-from threadkeep.memory.recall import embedding, segments, stages
-from threadkeep.memory.recall.batch import Batch
-from threadkeep.memory.recall.cache import Cached, IndexCache, Slot, catch_up, meeting_where
-from threadkeep.memory.recall.filters import Filters
-from threadkeep.memory.recall.question import Question
-from threadkeep.memory.recall.search import Match, Result, search
+from threadkeep.memory.search import embedding, segments, stages
+from threadkeep.memory.search.batch import Batch
+from threadkeep.memory.search.cache import Cached, IndexCache, Slot, catch_up, meeting_where
+from threadkeep.memory.search.filters import Filters
+from threadkeep.memory.search.question import Question
+from threadkeep.memory.search.search import Match, Result, search
 from threadkeep.models.embedding.embedder import Embedder
 from threadkeep.records import Hit, Message
 from threadkeep.storage import messages, users

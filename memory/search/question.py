@@ -15,7 +15,7 @@ from threadkeep.language.requests.questions import is_question, topic_of
 from threadkeep.language.requests.scope import Scope, scope_of
 from threadkeep.language.requests.subjects import named_day_words, names_document
 from threadkeep.language.words import content_words, fold, is_han, stems, words
-from threadkeep.memory.recall.index import Index
+from threadkeep.memory.search.index import Index
 
 MOST_TERMS = 48
 _MOST_CHARS = 4_000

@@ -8,11 +8,11 @@ from threadkeep.language.detect import detect_language
 from threadkeep.language.requests.parts import codes_in, has_code, is_identifier
 from threadkeep.language.requests.subjects import date_words, essential_words, is_light
 from threadkeep.language.words import is_han, words
-from threadkeep.memory.recall.evidence import cosines
-from threadkeep.memory.recall.lexicon import SAME
-from threadkeep.memory.recall.question import Question
-from threadkeep.memory.recall.recaller import Recalled
-from threadkeep.memory.recall.search import Match, above_chance
+from threadkeep.memory.search.evidence import cosines
+from threadkeep.memory.search.lexicon import SAME
+from threadkeep.memory.search.question import Question
+from threadkeep.memory.search.recaller import Recalled
+from threadkeep.memory.search.search import Match, above_chance
 from threadkeep.models.embedding.embedder import Embedder
 from threadkeep.records import Hit
 

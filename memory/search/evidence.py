@@ -6,9 +6,9 @@ import numkong
 import numpy as np
 from numpy.typing import NDArray
 
-from threadkeep.memory.recall.index import Index, Rows
-from threadkeep.memory.recall.lexicon import Lexicon
-from threadkeep.memory.recall.question import Question
+from threadkeep.memory.search.index import Index, Rows
+from threadkeep.memory.search.lexicon import Lexicon
+from threadkeep.memory.search.question import Question
 from threadkeep.models.embedding.embedder import quantized, unit_length
 from threadkeep.storage.messages import Trait
 

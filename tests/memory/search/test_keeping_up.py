@@ -4,7 +4,7 @@ import pytest
 from talk import stored_bytes, texts
 
 from threadkeep import Memory, ThreadkeepStore
-from threadkeep.memory.recall import batch
+from threadkeep.memory.search import batch
 from threadkeep.storage.changes import SEGMENT
 
 
