@@ -5,20 +5,14 @@ from typing import Any
 from typing_extensions import TypedDict  # with typing's, Pydantic gives Studio no schema on Python 3.11
 
 
-class Why(TypedDict, total=False):
-    """What a reply's writer saw, and what the turn cost. Explaining and forgetting both read it."""
+class Usage(TypedDict, total=False):
+    """What a turn cost, up to this reply."""
 
-    facts: list[str]
-    recalled: list[str]  # the IDs of the messages that were quoted to it
-    conversation: list[str]  # and of those that it got as the dialogue before the question
-    cuts: dict[str, list[list[int]]]  # of a message that was quoted in part: the start and end of each part
-    conversation_cuts: dict[str, list[list[int]]]
-    shared: dict[str, list[str]]  # what was quoted from other users' memory, by user
-    window: int  # format 1 only counted the dialogue
     model: str
     input_tokens: int
     output_tokens: int
     ms: int
+    window: int  # format 1 counted the conversation that its writer saw, and named no sources for it
 
 
 class Call(TypedDict):
@@ -31,17 +25,18 @@ class Details(TypedDict, total=False):
     # Of a user's message.
     command: bool  # a request to us, which states no facts
     unanswered: bool
+    overruled: bool  # the user has ended or changed the standing instruction in it
     pictures: int
+    with_history: bool  # its client sent the conversation along
     by_model: bool  # a note that a model wrote in the user's voice
     # Of a system message.
     pinned: bool  # it came with a turn, and is given to the model as an instruction
     # Of a reply.
-    answers: str  # the question's ID
-    why: Why
+    usage: Usage
     stock: bool  # a canned phrase or a quotation, which recall leaves out
-    quotes: list[str]
     forgets: list[str]  # what a "yes" would erase
     cut_short: bool
+    shortened: bool  # forgetting takes or took some of its sentences
     tool: str
     value: Any  # the calculator's unrounded result; in a setting, its value
     # Of a model's call to tools, and of a tool's result.
@@ -49,23 +44,32 @@ class Details(TypedDict, total=False):
     said: str  # the text that came with the calls
     call_id: str
     failed: bool
-    raised: bool  # it stands for an exception that ended the run
+    started: list[str]  # the IDs of the calls whose tools have begun to run
+    raised: bool  # it stands in for a result that never came, and makes way if that still does
     withdrawn: bool  # the call was still waiting when a new message came
-    # Of any message that was edited.
+    # Of any message.
+    sent_as: str  # the client's ID for it, which another thread had taken
     edited: bool
-    version_of: str  # in the earlier text: the ID that it had, which the edited text has now
+    in_state: bool  # by `update_state`, so time travel undoes it
     # Of a passage or a summary.
     document: str
     place: str | None
     summarizes: str  # a thread
     key_points: list[str]
     topics: list[str]
+    # Of a profile entry.
+    kind: str
+    until: str  # ISO 8601
+    essential: bool  # any advice must respect it
+    by_user: bool  # no model may change it
     # Of a setting.
     key: str
     unset: bool
     imported: bool
+    adds: bool  # to a list, whose other values stay
     statement: dict[str, Any]
-    ends: str  # a fact's ID
+    ends: str  # the IDs of a fact's statements
     # Of an imported message.
     undated: bool
+    read: bool  # in an export: the profile's model has read it
     agent_memory: dict[str, Any]

@@ -8,3 +8,4 @@ WINDOW_MESSAGES = 1_000
 INPUT_MESSAGES = 20_000  # with those that are only sent again
 PICTURE_CHARS = 30_000_000
 VALUE_DEPTH = 64
+ENTRY_CHARS = 1_000  # of the profile

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from enum import StrEnum
 from typing import Any, Self
 
 from threadkeep.details import Details
@@ -11,13 +12,39 @@ USER = "user"  # the subject of facts about the user
 THREAD_END = ""  # as a new message's parent: whichever is last in its thread
 
 
+class Link(StrEnum):
+    """How a source bears on what was derived from it."""
+
+    QUESTION = "question"  # a reply, call or result answers it
+    QUOTE = "quote"  # a reply repeats it
+    BASIS = "basis"  # a summary or a profile entry was written from it, and goes when it is edited
+    ENDED_BY = "ended_by"  # it says that a profile entry no longer holds
+    # What a reply's writer saw.
+    CONVERSATION = "conversation"  # the note has the parts that were shown, unless that was all
+    RECALLED = "recalled"  # likewise
+    PROFILE = "profile"
+    FACT = "fact"  # a message that states the fact whose ID is the note
+    SHARED = "shared"  # no message of this user's; the note has the owner and the ID
+    UNKNOWN = "unknown"  # no record was kept of what it saw or, with the note "facts", of its facts' sources
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A message that something was derived from. One with no `seq` is looked up by its ID when it is stored."""
+
+    link: Link
+    id: str = ""
+    seq: int = 0
+    note: Any = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Message:
     """One entry of the archive: something said, or a passage of a document."""
 
     id: str
     text: str
-    role: str  # user, assistant, system, tool, document, summary or setting
+    role: str  # user, assistant, system, tool, document, summary, setting or profile
     speaker: str | None
     thread: str
     at: datetime  # always with a zone
@@ -25,11 +52,19 @@ class Message:
     owner: str | None = None  # the other user, if it is from shared memory
     details: Details = field(default_factory=Details, repr=False)
     seq: int = field(default=0, repr=False, compare=False)  # its number in the user's archive; 0 until stored
-    # Its place in its thread: see storage/branches.py. With neither position nor parent, its date decides.
+    # Its place in its thread's tree: see memory/archive/tree.py.
+    parent: str | None = field(default=None, repr=False, compare=False)  # of a new or exported message: an ID
+    parent_seq: int = field(default=0, repr=False, compare=False)  # of a stored one; 0 for a thread's first
     position: int = field(default=0, repr=False, compare=False)
-    parent: str | None = field(default=None, repr=False, compare=False)
-    aside: bool = field(default=False, repr=False)  # an edit or a fork replaced it
+    aside: bool = field(default=False, repr=False)  # it is off the head's path
+    version_of: str | None = field(default=None, repr=False)  # the ID that it had until another version took it
     removed: bool = field(default=False, repr=False)  # a caller took it out of the window
+    sources: tuple[Source, ...] = field(default=(), repr=False, compare=False)  # of a new or exported message
+
+    @property
+    def shared_id(self) -> str:
+        """The ID that all of its versions share."""
+        return self.version_of or self.id
 
     @property
     def document(self) -> str | None:
@@ -101,12 +136,30 @@ class Fact:
 
 
 @dataclass(frozen=True)
+class ProfileEntry:
+    id: str
+    kind: str  # about, wish or task
+    text: str
+    since: datetime
+    until: datetime | None
+    sources: tuple[str, ...]  # message IDs
+
+
+@dataclass(frozen=True)
+class UserInfo:
+    id: str
+    messages: int
+    last_at: datetime | None
+
+
+@dataclass(frozen=True)
 class Context:
     """The text that tells a model what is remembered, and exactly what is in it."""
 
     text: str = ""
     sources: tuple[Excerpt, ...] = ()
     facts: tuple[Fact, ...] = ()
+    profile: tuple[ProfileEntry, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -136,7 +189,9 @@ class Erasure:
     """What forgetting takes away."""
 
     messages: tuple[Message, ...] = ()  # those that were named
-    replies: tuple[Message, ...] = ()  # the agent's replies and summaries that came from them
+    # The agent's replies and summaries that came from them. Of one that loses only some sentences, `text` has those.
+    replies: tuple[Message, ...] = ()
     facts: tuple[Fact, ...] = ()
     restored: tuple[Fact, ...] = ()  # older facts that hold again
     as_of: int = field(default=0, compare=False)  # give it to `forget` to erase what a preview showed, and no more
+    profile: tuple[ProfileEntry, ...] = ()  # the entries that go

@@ -44,6 +44,7 @@ class Settings:
     base_url: str | None = None
     api_key: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
+    keeps_profile: bool = True  # whether a model reads new messages in the background
 
 
 def load_settings() -> Settings:
@@ -65,6 +66,7 @@ def load_settings() -> Settings:
         base_url=values.get("THREADKEEP_BASE_URL"),
         api_key=values.get("THREADKEEP_API_KEY"),
         token=values.get("THREADKEEP_TOKEN"),
+        keeps_profile=_is_on(values.get("THREADKEEP_PROFILE", "on"), "THREADKEEP_PROFILE"),
         **numbers,
     )
 
@@ -83,6 +85,12 @@ def whole_number(value: object, name: str, least: int, most: int = 10**9) -> int
     if not (digits.isdecimal() and len(digits) < 20 and least <= int(digits) <= most):
         raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
     return int(digits)
+
+
+def _is_on(value: str, name: str) -> bool:
+    if value.lower() not in ("on", "true", "1", "off", "false", "0"):
+        raise InputError(f"{name} must be on or off, not {value!r:.60}.")
+    return value.lower() in ("on", "true", "1")
 
 
 def _dotenv() -> dict[str, str | None]:

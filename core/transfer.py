@@ -31,6 +31,7 @@ class Claim:
 class ThreadTitle:
     thread: str
     title: str
+    renames: int = 0  # how often the user has changed it
 
 
 @dataclass(frozen=True)

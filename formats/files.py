@@ -9,7 +9,7 @@ from threadkeep.formats.exports import agent_memory, threadkeep_jsonl
 from threadkeep.formats.exports.importing import read_export
 from threadkeep.memory import transfer
 from threadkeep.memory.api import Memory
-from threadkeep.memory.inputs import checked_name
+from threadkeep.memory.archive.inputs import checked_name
 from threadkeep.memory.search.embedding import Progress
 from threadkeep.transfer import ImportReport
 

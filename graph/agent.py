@@ -11,6 +11,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import StateSnapshot
 
 from threadkeep.graph.guard import Guard
+from threadkeep.graph.inputs import named_in
 from threadkeep.nodes.setup import Setup
 from threadkeep.nodes.state import Context, Input, Output, State
 
@@ -23,20 +24,20 @@ class Agent(CompiledStateGraph[State, Context, Input, Output]):
         self.setup, self.saver = setup, saver  # Studio's server swaps `checkpointer` for a wrapper of it
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
-        entry = self._guard(config, options).enter(input, options)
+        admitted = self._guard(config, options).enter(input, options)
         try:
-            yield from super().stream(entry.input, entry.config, **entry.options)
+            yield from super().stream(admitted.input, admitted.config, **admitted.options)
         finally:
-            entry.leave()
+            admitted.leave()
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
-        entry = await asyncio.to_thread(self._aguard(config, options).enter, input, options)
+        admitted = await asyncio.to_thread(self._aguard(config, options).enter, input, options)
         try:
-            async with aclosing(cast(Any, super().astream(entry.input, entry.config, **entry.options))) as chunks:
+            async with aclosing(cast(Any, super().astream(admitted.input, admitted.config, **admitted.options))) as chunks:
                 async for chunk in chunks:
                     yield chunk
         finally:
-            await asyncio.shield(asyncio.to_thread(entry.leave))
+            await asyncio.shield(asyncio.to_thread(admitted.leave))
 
     def get_state(self, config: RunnableConfig, **options: Any) -> StateSnapshot:
         return self._guard(config).shown(super().get_state(config, **options))
@@ -52,15 +53,15 @@ class Agent(CompiledStateGraph[State, Context, Input, Output]):
         for snapshot in await asyncio.to_thread(self._aguard(config).shown_of, snapshots):
             yield snapshot
 
-    def bulk_update_state(self, config: RunnableConfig, *updates: Any, **options: Any) -> RunnableConfig:
-        edit = self._guard(config).enter_to_edit()
-        updated = super().bulk_update_state(edit.config, *updates, **options)
+    def bulk_update_state(self, config: RunnableConfig, supersteps: Any, **options: Any) -> RunnableConfig:
+        edit = self._guard(config).enter_to_edit(named_in(supersteps))
+        updated = super().bulk_update_state(edit.config, supersteps, **options)
         edit.store(super().get_state(updated).values)
         return updated
 
-    async def abulk_update_state(self, config: RunnableConfig, *updates: Any, **options: Any) -> RunnableConfig:
-        edit = await asyncio.to_thread(self._aguard(config).enter_to_edit)
-        updated = await super().abulk_update_state(edit.config, *updates, **options)
+    async def abulk_update_state(self, config: RunnableConfig, supersteps: Any, **options: Any) -> RunnableConfig:
+        edit = await asyncio.to_thread(self._aguard(config).enter_to_edit, named_in(supersteps))
+        updated = await super().abulk_update_state(edit.config, supersteps, **options)
         await asyncio.to_thread(edit.store, (await super().aget_state(updated)).values)
         return updated
 

@@ -1,20 +1,24 @@
 """A turn's input, checked before anything changes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 from langchain_core.messages import AnyMessage, BaseMessage, RemoveMessage, convert_to_messages
+from langgraph.types import Command, Overwrite
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.memory.inputs import checked_name, checked_text, new_id
-from threadkeep.memory.turn.converting import PICTURE_TYPES, pictures_in, words_of
+from threadkeep.memory.archive.inputs import checked_name, checked_text, new_id
+from threadkeep.memory.langchain_messages import PICTURE_TYPES, pictures_in, words_of
 
 _SHAPE = 'Pass {"messages": [("user", "your text")]}.'
 
 
-def checked_input(given: Any) -> list[AnyMessage]:
-    """The messages, each with an ID. They end in the user's, or only remove some, which asks for another reply."""
+def checked_input(given: Any) -> tuple[list[AnyMessage], bool]:
+    """The messages, each with an ID, and whether any came with one.
+
+    They end in the user's, or only remove some, which asks for another reply.
+    """
     listed = given.get("messages") if isinstance(given, Mapping) else None
     if not listed:
         raise InputError(f"The input has no message, or an empty one. {_SHAPE}")
@@ -23,7 +27,8 @@ def checked_input(given: Any) -> list[AnyMessage]:
     if len(listed) > limits.INPUT_MESSAGES:
         raise InputError(f"A turn takes {limits.INPUT_MESSAGES:,} messages at most. Store a history with Memory.add.")
     try:
-        messages = [_checked(message) for message in convert_to_messages(listed)]
+        converted = convert_to_messages(listed)
+        messages = [_checked(message) for message in converted]
     except InputError:
         raise
     except (ValueError, TypeError, KeyError, NotImplementedError) as error:
@@ -31,7 +36,16 @@ def checked_input(given: Any) -> list[AnyMessage]:
     said = [message for message in messages if not isinstance(message, RemoveMessage)]
     if said and said[-1].type != "human":
         raise InputError(f"The last message must be the user's. {_SHAPE}")
-    return messages
+    return messages, any(message.id for message in converted)
+
+
+def named_in(supersteps: Sequence[Sequence[Any]]) -> list[AnyMessage]:
+    """The messages of the updates that `update_state` is given."""
+    values = (update[0].update if isinstance(update[0], Command) else update[0] for step in supersteps for update in step)
+    given = [each["messages"] for each in values if isinstance(each, Mapping) and each.get("messages")]
+    given = [each.value if isinstance(each, Overwrite) else each for each in given]
+    listed = [message for each in given for message in (each if isinstance(each, list) else [each])]
+    return cast(list[AnyMessage], convert_to_messages(listed))
 
 
 def _checked(message: BaseMessage) -> AnyMessage:

@@ -2,11 +2,11 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated, Any, NotRequired, cast
+from typing import Annotated, Any, NotRequired
 
-from langchain_core.messages import AnyMessage, BaseMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.config import get_config
 from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -15,31 +15,34 @@ from langgraph.types import Command
 
 from threadkeep.details import Details
 from threadkeep.errors import ThreadkeepError
+from threadkeep.graph.tools import memory_tools
 from threadkeep.memory.api import Memory
-from threadkeep.memory.inputs import checked_shared, new_id
-from threadkeep.memory.turn import prompt, records, refusals
-from threadkeep.memory.turn.converting import calls_in
-from threadkeep.memory.turn.notes import TurnNote, TurnState, WindowNote, with_turn
-from threadkeep.models.chat.roles import alternating
-from threadkeep.nodes.remember import remembered
-from threadkeep.nodes.setup import Run, Setup, is_fork, run_in_another_graph
-from threadkeep.nodes.state import Update, changes, turn_state
+from threadkeep.memory.archive.inputs import checked_shared, new_id
+from threadkeep.memory.langchain_messages import calls_in, with_ids
+from threadkeep.models.chat.finish import is_cut_short
+from threadkeep.nodes import beginning, refusals, steps
+from threadkeep.nodes.acting import aacting, acting, calling_turn
+from threadkeep.nodes.setup import Run, Setup, is_fork
+from threadkeep.nodes.state import Progress, TurnState, Update, WindowRecord, advanced, changes
 from threadkeep.settings import load_settings, overridden
 
 try:
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
     from langchain.agents.middleware.types import ExtendedModelResponse, PrivateStateAttr
+
+    from threadkeep.graph.model_requests import Requests
 except ImportError as error:
     raise ThreadkeepError('The middleware needs the "langchain" extra: pip install "langchain>=1.7"') from error
 
 Request = ModelRequest[Any]
 Response = ModelResponse[Any]
+Answer = Response | ExtendedModelResponse[Any]
 ToolResult = ToolMessage | Command[Any]
 
 
 class _State(AgentState[Any]):
-    archived_window: NotRequired[Annotated[WindowNote, PrivateStateAttr]]
-    this_turn: NotRequired[Annotated[TurnNote, PrivateStateAttr]]
+    archived_window: NotRequired[Annotated[WindowRecord, PrivateStateAttr]]
+    this_turn: NotRequired[Annotated[Progress, PrivateStateAttr]]
 
 
 class ThreadkeepMiddleware(AgentMiddleware[_State, Any]):
@@ -55,128 +58,144 @@ class ThreadkeepMiddleware(AgentMiddleware[_State, Any]):
         prompt_tokens: int | None = None,
         shared: Sequence[str] = (),
     ) -> None:
-        settings, others = (
-            overridden(load_settings(), window=window, prompt_tokens=prompt_tokens),
-            checked_shared(shared),
-        )
+        settings = overridden(load_settings(), window=window, prompt_tokens=prompt_tokens)
+        others = checked_shared(shared)
         self._setup = Setup(db if isinstance(db, Memory) else Memory(db), settings, shared=others)
+        self._requests = Requests(memory_tools(self._setup.memory, shared=others)[0])
 
-    def before_agent(self, state: _State, runtime: Runtime[Any]) -> Update:
-        given, run = turn_state(state), self._run(state, is_first=True)
-        return changes(state, run.turn.begin(given, forked=is_fork(run.config) and "archived_window" in given))
+    def before_agent(self, state: _State, runtime: Runtime[Any]) -> Update | None:
+        run = refusals.admitted(state, get_config(), self._setup, is_first=True)
+        if _is_subagent(run):
+            return None
+        given = refusals.without_refused({**state, "messages": with_ids(state["messages"])}, run)
+        return changes(state, beginning.begin(given, run, is_fork(run.config)))
 
-    def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> ExtendedModelResponse[Any]:
-        run, shown, request = self._with_context(request)
+    def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Answer:
+        run, state, request, may_ask = self._with_context(request)
         try:
-            response = handler(request) if shown else None
+            response = handler(request) if may_ask else None
         except BaseException:
-            self._abort(run, request)
+            self._keep_question(run, state)
             raise
-        return self._followed(run, shown or turn_state(request.state), response)
+        return self._followed(run, state, response)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]) -> ToolResult:
+        run, state, refusal = self._before_tool(request)
+        if state is None or refusal:
+            return self._recorded(run, state, request, refusal or handler(self._requests.with_tool(request)))
         try:
-            result = self._instead_of(request) or handler(request)
+            with acting(state, run, request.tool_call["id"]):
+                result = handler(self._requests.with_tool(request))
         except Exception as error:
-            self._note_failure(request, error)
+            self._note_failure(run, state, request, error)
             raise
-        return self._recorded(request, result)
+        return self._recorded(run, state, request, result)
 
-    def after_agent(self, state: _State, runtime: Runtime[Any]) -> Update:
-        update = remembered(cast(Any, state), self._run(state))
+    def after_agent(self, state: _State, runtime: Runtime[Any]) -> Update | None:
+        run, given = self._resumed(state)
+        if given is None:
+            return None
+        if given["this_turn"]["phase"] != "answered":  # no model wrote it, but a middleware that gave up, say
+            given = advanced(given, details={"stock": True})
+        update = steps.close(state, steps.commit(given, run)[0], run)
         update.pop("memory", None)
         return update
 
-    async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> Update:
+    async def abefore_agent(self, state: _State, runtime: Runtime[Any]) -> Update | None:
         return await asyncio.to_thread(self.before_agent, state, runtime)
 
-    async def awrap_model_call(
-        self, request: Request, handler: Callable[[Request], Awaitable[Response]]
-    ) -> ExtendedModelResponse[Any]:
-        run, shown, request = await asyncio.to_thread(self._with_context, request)
+    async def awrap_model_call(self, request: Request, handler: Callable[[Request], Awaitable[Response]]) -> Answer:
+        run, state, request, may_ask = await asyncio.to_thread(self._with_context, request)
         try:
-            response = await handler(request) if shown else None
+            response = await handler(request) if may_ask else None
         except BaseException:
-            await asyncio.shield(asyncio.to_thread(self._abort, run, request))
+            await asyncio.shield(asyncio.to_thread(self._keep_question, run, state))
             raise
-        return await asyncio.to_thread(self._followed, run, shown or turn_state(request.state), response)
+        return await asyncio.to_thread(self._followed, run, state, response)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
     ) -> ToolResult:
-        try:
-            result = await asyncio.to_thread(self._instead_of, request) or await handler(request)
-        except Exception as error:
-            await asyncio.to_thread(self._note_failure, request, error)
-            raise
-        return await asyncio.to_thread(self._recorded, request, result)
+        run, state, refusal = await asyncio.to_thread(self._before_tool, request)
+        result: ToolResult
+        if state is None or refusal:
+            result = refusal or await handler(self._requests.with_tool(request))
+        else:
+            try:
+                async with aacting(state, run, request.tool_call["id"]):
+                    result = await handler(self._requests.with_tool(request))
+            except Exception as error:
+                await asyncio.to_thread(self._note_failure, run, state, request, error)
+                raise
+        return await asyncio.shield(asyncio.to_thread(self._recorded, run, state, request, result))
 
-    async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> Update:
+    async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> Update | None:
         return await asyncio.to_thread(self.after_agent, state, runtime)
 
-    def _run(self, state: Any, is_first: bool = False) -> Run:
-        return run_in_another_graph(turn_state(state), get_config(), self._setup, is_first)
+    def _resumed(self, state: Mapping[str, Any]) -> tuple[Run, TurnState | None]:
+        """A resumed run has passed none of our hooks, so each admits its user. A sub-agent has no turn."""
+        run = refusals.admitted(state, get_config(), self._setup)
+        given = {**state, "messages": with_ids(state["messages"])}
+        return run, None if _is_subagent(run) else beginning.resume(given, run)
 
-    def _with_context(self, request: Request) -> tuple[Run, TurnState | None, Request]:
-        """The state is None if the turn has seen something that was forgotten since."""
-        run, state = self._run(request.state), turn_state(request.state)
-        if "question" not in state.get("this_turn", {}):  # the run paused before the agent had this middleware
-            state = run.turn.begin(state) | {"messages": state["messages"]}
-        if run.turn.saw_forgotten(state):
-            return run, None, request
-        shown = run.turn.context({**state, "messages": list(request.messages)}, run.setup.prompt_tokens)
-        ours, *dialogue = prompt.messages_for(shown, persona="", takes_commands=False)
-        why = records.joined(state["this_turn"].get("why", {}), shown["this_turn"]["why"])
-        messages = cast(list[AnyMessage], alternating(dialogue, takes_tools=True))
-        request = request.override(system_message=_extended(request.system_message, ours), messages=messages)
-        return run, with_turn(state, {"why": why}), request
+    def _with_context(self, request: Request) -> tuple[Run, TurnState | None, Request, bool]:
+        """The model is not asked if the turn has seen something that was forgotten since."""
+        run, state = self._resumed(request.state)
+        if state is None:
+            return run, None, self._requests.for_subagent(request, run), True
+        if state["this_turn"]["phase"] == "forgotten" or steps.has_lost(state, run):
+            return run, state, request, False
+        return run, *self._requests.with_memory(request, state, run), True
 
-    def _followed(self, run: Run, state: TurnState, response: Response | None) -> ExtendedModelResponse[Any]:
+    def _followed(self, run: Run, state: TurnState | None, response: Response | None) -> Answer:
         """Calls are stored before they run, or wait for approval. A reply is stored last, as others may change it."""
-        refused = response is None
+        if state is None:
+            assert response is not None
+            return response
+        written = [m for m in response.result if isinstance(m, AIMessage) and m.id] if response else []
         if response and any(map(calls_in, response.result)):
-            for message in response.result:
-                message.id = message.id or new_id()
-            state, refused = run.turn.commit({**state, "messages": [*state["messages"], *cast(Any, response.result)]})
-        if refused or response is None:
-            reply, details = records.withheld(state["this_turn"])
-            response, state = ModelResponse([reply]), with_turn(state, {"details": details})
-        notes = {"archived_window": state["archived_window"], "this_turn": state["this_turn"]}
-        return ExtendedModelResponse(response, Command(update=notes))
+            state, refused = steps.commit({**state, "messages": [*state["messages"], *with_ids(response.result)]}, run)
+            state, response = advanced(state, phase="calls"), None if refused else response
+        elif written:  # a model gives its message an ID
+            state = advanced(state, phase="answered", details={"cut_short": True} if is_cut_short(written[-1]) else {})
+        response = response or ModelResponse([steps.withheld(state["this_turn"])])
+        update = {"archived_window": state["archived_window"], "this_turn": state["this_turn"]}
+        return ExtendedModelResponse(response, Command(update=update))
 
-    def _abort(self, run: Run, request: Request) -> None:
-        run.turn.commit(turn_state(request.state))
+    def _keep_question(self, run: Run, state: TurnState | None) -> None:
+        if state:
+            steps.commit(state, run)
 
-    def _instead_of(self, request: ToolCallRequest) -> ToolMessage | None:
-        """A resumed run has passed none of our hooks, so its user is admitted here, before the tool acts."""
-        turn, call = self._run(request.state).turn, request.tool_call
-        if refusals.approved_by_another(turn.memory, turn.user, turn_state(request.state), call["id"]):
-            return _failed(request, refusals.NOT_RUN)
-        return None
+    def _before_tool(self, request: ToolCallRequest) -> tuple[Run, TurnState | None, ToolMessage | None]:
+        run, state = self._resumed(request.state)
+        is_refused = state is not None and refusals.approved_by_another(request.state, run, request.tool_call["id"])
+        if state is not None and state["this_turn"]["phase"] != "calls":  # it paused before the agent had us
+            state = steps.commit(state, run)[0]
+        return run, state, _failed(request, refusals.NOT_RUN) if is_refused else None
 
-    def _note_failure(self, request: ToolCallRequest, error: Exception) -> None:
-        """Or the call would later be taken for one that never ran. The error's own text may hold a key."""
+    def _note_failure(self, run: Run, state: TurnState, request: ToolCallRequest, error: Exception) -> None:
+        """The error's own text may hold a key."""
         if not isinstance(error, GraphBubbleUp):
             with suppress(ThreadkeepError):
                 text = f"Error: the tool raised {type(error).__name__}. It may have acted before that."
-                self._recorded(request, _failed(request, text), Details(raised=True))
+                self._recorded(run, state, request, _failed(request, text), Details(raised=True))
 
-    def _recorded(self, request: ToolCallRequest, result: ToolResult, details: Details | None = None) -> ToolResult:
-        state = turn_state(request.state)
-        if isinstance(result, ToolMessage) and "question" in state.get("this_turn", {}):
-            result.id = result.id or new_id()
-            self._run(state).turn.record(state, result, details or {})
+    def _recorded(
+        self, run: Run, state: TurnState | None, request: ToolCallRequest, result: ToolResult, details: Details | None = None
+    ) -> ToolResult:
+        update = result.update if isinstance(result, Command) else {"messages": [result]}
+        for message in update.get("messages", ()) if isinstance(update, dict) and state else ():
+            if state and isinstance(message, ToolMessage) and message.tool_call_id == request.tool_call["id"]:
+                message.id = message.id or new_id()
+                steps.commit_result(state, run, message, details or {})
         return result
+
+
+def _is_subagent(run: Run) -> bool:
+    """An agent that a tool of this very thread runs. Its task is a model's words, not the user's."""
+    turn = calling_turn.get()
+    return turn is not None and (turn.user, turn.thread) == (run.user, run.thread)
 
 
 def _failed(request: ToolCallRequest, text: str) -> ToolMessage:
     return ToolMessage(text, name=request.tool_call["name"], tool_call_id=request.tool_call["id"], status="error")
-
-
-def _extended(theirs: SystemMessage | None, ours: BaseMessage) -> SystemMessage:
-    """The agent's own system prompt stays first, with any marks for caching."""
-    if theirs is None:
-        return SystemMessage(ours.text)
-    if isinstance(theirs.content, str):
-        return theirs.model_copy(update={"content": f"{theirs.content}\n\n{ours.text}"})
-    return theirs.model_copy(update={"content": [*theirs.content, {"type": "text", "text": ours.text}]})

@@ -24,7 +24,7 @@ from langgraph.store.base.embed import get_text_at_path
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.memory.inputs import checked_json, checked_text, now
+from threadkeep.memory.archive.inputs import checked_json, checked_text, now
 from threadkeep.memory.search.conditions import checked_where
 from threadkeep.memory.search.items import ItemRecaller
 from threadkeep.models.embedding.embedder import Embeddings, open_embedder

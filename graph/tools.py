@@ -10,11 +10,13 @@ from langchain_core.tools import BaseTool, ToolException, tool
 from langgraph.runtime import get_runtime
 
 from threadkeep.errors import InputError
-from threadkeep.memory.api import Memory
-from threadkeep.memory.inputs import checked_name, checked_shared
-from threadkeep.memory.turn import owners, searching
-from threadkeep.memory.turn.converting import recall_artifact
-from threadkeep.nodes.setup import ADMITTED_USER, names_in, setting
+from threadkeep.memory import recall_tool
+from threadkeep.memory.api import Memory, turns_of
+from threadkeep.memory.archive.inputs import checked_name, checked_shared
+from threadkeep.memory.langchain_messages import recall_artifact
+from threadkeep.memory.recall_tool import ARGUMENTS
+from threadkeep.nodes.acting import calling_turn
+from threadkeep.nodes.setup import names_in, setting
 from threadkeep.settings import DEFAULT_PROMPT_TOKENS
 
 
@@ -23,19 +25,23 @@ def memory_tools(db: str | os.PathLike[str] | Memory | None = None, *, shared: S
     others = checked_shared(shared)
     memory = db if isinstance(db, Memory) else Memory(db)
 
-    @tool(description=searching.PURPOSE, response_format="content_and_artifact")
+    @tool(description=recall_tool.PURPOSE, response_format="content_and_artifact")
     def recall(
-        query: Annotated[str, searching.QUERY],
         config: RunnableConfig,
-        since: Annotated[str | None, searching.DATES["since"]] = None,
-        until: Annotated[str | None, searching.DATES["until"]] = None,
+        query: Annotated[str, ARGUMENTS["query"]] = "",
+        since: Annotated[str | None, ARGUMENTS["since"]] = None,
+        until: Annotated[str | None, ARGUMENTS["until"]] = None,
+        page: Annotated[int | None, ARGUMENTS["page"]] = None,
+        id: Annotated[str | None, ARGUMENTS["id"]] = None,
     ) -> tuple[str, dict[str, Any]]:
         user, thread = _user_of(memory, config), str(setting("thread_id", config, None))
+        arguments = {"query": query, "since": since, "until": until, "page": page, "id": id}
+        shown = turn.whole_in_prompt if (turn := calling_turn.get()) else ()
         try:
-            found = searching.search(memory, user, thread, query, since, until, DEFAULT_PROMPT_TOKENS, others)
+            text, quoted = recall_tool.recall(memory, user, thread, arguments, DEFAULT_PROMPT_TOKENS, others, shown)
         except InputError as error:
             raise ToolException(str(error)) from error
-        return found.text, recall_artifact(found)
+        return text, recall_artifact(quoted)
 
     @tool
     def remember(
@@ -44,7 +50,7 @@ def memory_tools(db: str | os.PathLike[str] | Memory | None = None, *, shared: S
         """Keep something for later conversations, when the user asks you to. Make it clear without this one."""
         user = _user_of(memory, config)
         try:
-            searching.keep_note(memory, user, text)
+            recall_tool.keep_note(memory, user, text)
         except InputError as error:
             raise ToolException(str(error)) from error
         return "It is remembered."
@@ -57,8 +63,10 @@ def _user_of(memory: Memory, config: RunnableConfig) -> str:
     context = None
     with suppress(RuntimeError, AttributeError):  # outside a graph there is no runtime
         context = get_runtime().context
-    if (user := setting("user_id", config, context) or setting(ADMITTED_USER, config, None)) is not None:
+    if (user := setting("user_id", config, context)) is not None:
         return checked_name(user, "user_id")
+    if (turn := calling_turn.get()) and turn.thread == str(setting("thread_id", config, None)):
+        return turn.user  # a resume names none
     if setting("thread_id", config, None) is None:
         raise InputError('The memory tools need a user. Pass config={"configurable": {"user_id": "ana"}}.')
-    return owners.admit(memory, names_in(config, context)[0], None, claim=False)
+    return turns_of(memory).admit(names_in(config, context)[0], None, claim=False)[0]

@@ -14,12 +14,13 @@ from langgraph.types import Send
 from threadkeep.errors import InputError
 from threadkeep.graph.agent import Agent
 from threadkeep.graph.node import Edge, Node
-from threadkeep.memory.api import Memory
-from threadkeep.memory.inputs import checked_shared
-from threadkeep.memory.turn import checkpoints, window
+from threadkeep.memory.api import Memory, turns_of
+from threadkeep.memory.archive.inputs import checked_shared
+from threadkeep.nodes import window
 from threadkeep.models.chat.model import Model, open_chat
 from threadkeep.models.embedding.embedder import Embeddings
 from threadkeep.nodes.asking import BUILTIN_TOOLS
+from threadkeep.nodes.older_states import phase_of
 from threadkeep.nodes.calculator import calculator
 from threadkeep.nodes.echo import echo
 from threadkeep.nodes.recall import recall
@@ -36,20 +37,20 @@ _TAKEN = {"render_memory", "route", "reply", "none"}
 
 
 def _wire(setup: Setup) -> StateGraph[State, Context, Input, Output]:
-    tools = {name: Node(setup, _BUILTIN_NODES[name]) for name in setup.builtin_tools}
+    tools = {name: Node(_BUILTIN_NODES[name]) for name in setup.builtin_tools}
     for name, given in setup.tools.items():
         from threadkeep.nodes.user_tool import UserTool  # LangGraph's prebuilt parts are slow to import
 
         own = UserTool.of(given, list(setup.tools.values()))
-        tools[_node_of(name)] = Node(setup, own.run, own.arun)
+        tools[_node_of(name)] = Node(own.run, own.arun)
 
     graph = StateGraph(State, Context, input_schema=Input, output_schema=Output)
-    graph.add_node("render_memory", Node(setup, render_memory_in_our_graph))
-    graph.add_node("route", Node(setup, route, aroute))
+    graph.add_node("render_memory", Node(render_memory_in_our_graph))
+    graph.add_node("route", Node(route, aroute))
     for name, node in tools.items():
         graph.add_node(name, node)
-    graph.add_node("reply", Node(setup, reply))
-    graph.add_node("remember", Node(setup, remember_in_our_graph))
+    graph.add_node("reply", Node(reply))
+    graph.add_node("remember", Node(remember_in_our_graph))
 
     graph.add_edge(START, "render_memory")
     graph.add_edge("render_memory", "route")
@@ -64,18 +65,16 @@ def _wire(setup: Setup) -> StateGraph[State, Context, Input, Output]:
 def _after_route(state: State) -> str | list[Send]:
     """Each of the model's calls is a task of its own, so one that waits for approval does not run the others twice."""
     turn = state["this_turn"]
-    if "answer" in turn:
-        return "reply"
-    if "tool" in turn:
-        return _node_of(turn["tool"])
-    if calls := window.open_calls(state["messages"]):
+    if (phase := phase_of(turn)) == "rule_tool":
+        return _node_of(state["tool"])
+    if phase in ("calls", "last_calls") and (calls := window.open_calls(state["messages"])):
         given = partial(ToolInput, archived_window=state["archived_window"], this_turn=turn)
         return [Send(_node_of(call["name"]), given(call=call)) for call in calls]
     return _after_tool(state)
 
 
 def _after_tool(state: State) -> str:
-    return "route" if state["this_turn"].get("loops") else "reply"
+    return "route" if phase_of(state["this_turn"]) == "calls" else "reply"
 
 
 def _node_of(tool_name: str) -> str:
@@ -113,7 +112,7 @@ def build_graph(
         raise InputError(f"store must be a LangGraph BaseStore, such as ThreadkeepStore, not {type(store).__name__}.")
     memory = db if isinstance(db, Memory) else Memory(db, embeddings=embeddings)
     setup = Setup(memory, settings, chat, own, builtin, others)
-    saver = checkpoints.our_saver(memory, settings.keep_checkpoints) if checkpointer is None else checkpointer
+    saver = turns_of(memory).archive.database.checkpointer(settings.keep_checkpoints) if checkpointer is None else checkpointer
     return Agent(setup=setup, saver=saver, **vars(_wire(setup).compile(saver, store=store, name="threadkeep")))
 
 

@@ -8,23 +8,26 @@ from typing import TYPE_CHECKING, Any, Self
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.memory import branches, documents, summaries
-from threadkeep.memory.archive import Archive
+from threadkeep.memory import documents, summaries
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.context.gathering import Need, gather
+from threadkeep.memory.archive import editing
 from threadkeep.memory.facts import preferences
-from threadkeep.memory.facts.extraction import Extractor
+from threadkeep.memory.profile import entries
+from threadkeep.memory.profile.keeper import ProfileKeeper
+from threadkeep.memory.turn.steps import Turns
 from threadkeep.memory.forgetting import erasing, planning
 from threadkeep.memory.given_messages import checked_messages, checked_metadata
 from threadkeep.memory.history import listed
-from threadkeep.memory.inputs import OWN_USER, checked_name, checked_shared, checked_text, checked_time
+from threadkeep.memory.archive.inputs import OWN_USER, checked_name, checked_shared, checked_text, checked_time
 from threadkeep.memory.search.conditions import Where, checked_where, names_a_field, passes
 from threadkeep.memory.search.embedding import Progress
 from threadkeep.memory.search.filters import Filters, checked_bound
 from threadkeep.memory.search.recaller import MOST_EMBEDDED_AT_ONCE, Recaller
 from threadkeep.models.embedding.embedder import Embeddings, open_embedder
-from threadkeep.records import Context, Document, Erasure, Fact, Hit, Message, Summary, Thread
+from threadkeep.records import Context, Document, Erasure, Fact, Hit, Message, ProfileEntry, Summary, Thread, UserInfo
 from threadkeep.settings import DEFAULT_PROMPT_TOKENS, load_settings, whole_number
-from threadkeep.storage import threads, users
+from threadkeep.storage import threads, upkeep, users
 from threadkeep.storage.moments import moment_of
 from threadkeep.storage.opening import open_database
 from threadkeep.storage.users import User
@@ -50,7 +53,12 @@ class Memory:
         self._chat = None if model is None else _open_chat(model)
         self._archive = Archive(open_database(settings.db if db is None else db))
         self._recaller = Recaller(self._archive.database, embedder)
-        self._extractor = Extractor(self._archive, self._chat)
+        self._profiles = ProfileKeeper(self._archive, settings.keeps_profile, self._recaller.embed_later)
+        self._turns = Turns(self._archive, self._recaller, self._profiles)
+        self._written_for: dict[str, None] = {}  # the users whose jobs `close` begins
+        self._wipes_at_once = True
+        if self._chat:
+            self._profiles.work_with(self._chat)
 
     def __enter__(self) -> Self:
         return self
@@ -59,8 +67,9 @@ class Memory:
         self.close()
 
     def close(self) -> None:
+        names, self._written_for = list(self._written_for), {}
+        self._profiles.close(names, self._chat)
         self._recaller.background.stop()
-        self._extractor.close()
         self._archive.database.close()
 
     def add(self, user: str, messages: Iterable[Any], *, thread: str | None = None) -> list[str]:
@@ -68,7 +77,7 @@ class Memory:
         name, given = _user_id(user), checked_messages(messages, thread)
         if given:
             self._embed(name, len(self._archive.add(name, given)))
-            self._extract_later(name)
+            self._keep_profile(name)
         return [message.id for message in given]
 
     def update(self, user: str, id: str, *, text: str | None = None, metadata: Mapping[str, Any] | None = None) -> None:
@@ -78,9 +87,9 @@ class Memory:
         text = None if text is None else checked_text(text, "The text", limits.STORED_TEXT_CHARS)
         metadata = None if metadata is None else checked_metadata(metadata, "metadata")
         name = found.name if (found := self._user(user)) else _user_id(user)
-        branches.update(self._archive, name, checked_name(id, "id"), text, metadata)
+        editing.update(self._archive, name, checked_name(id, "id"), text, metadata)
         self._embed(name, 1)
-        self._extract_later(name)
+        self._keep_profile(name)
 
     def search(
         self,
@@ -121,7 +130,7 @@ class Memory:
             shared=checked_shared(shared),
         )
         found = self._archive.user(_user_id(user)) or users.nobody(_user_id(user))
-        return gather(self._archive, self._recaller, found, need)
+        return gather(self._archive, self._recaller, self._profiles, found, need).context
 
     async def aadd(self, user: str, messages: Iterable[Any], *, thread: str | None = None) -> list[str]:
         return await asyncio.to_thread(self.add, user, messages, thread=thread)
@@ -161,6 +170,27 @@ class Memory:
             return known.about(checked_name(about, "about"), history)
         return list(known.ever if history else known.now)
 
+    def profile(self, user: str, history: bool = False) -> list[ProfileEntry]:
+        """What holds about the user, their wishes and their tasks. With `history`, also what has ended."""
+        return entries.listed(self._archive, found, history) if (found := self._user(user)) else []
+
+    def edit_profile(self, user: str, text: str | None, kind: str | None = None, id: str | None = None) -> str:
+        """Add an entry or, with `id`, replace it. No text ends it. Returns the entry's ID."""
+        name = found.name if (found := self._user(user)) else _user_id(user)
+        entry_id = entries.edit(self._archive, name, text, kind, None if id is None else checked_name(id, "id"))
+        self._embed(name, 1)
+        return entry_id
+
+    def catch_up(self, user: str) -> None:
+        """Have the model read this user's waiting messages now. With no model, nothing waits for one."""
+        if self._chat and (found := self._user(user)):
+            self._profiles.catch_up(found.name, self._chat)
+            self._embed(found.name, 1)
+
+    def users(self) -> list[UserInfo]:
+        with self._archive.database.read() as session:
+            return users.listed(session, "", 2**62)
+
     def correct(self, user: str, fact: str, value: str) -> None:
         """End the fact with this ID, and state it anew with another value."""
         found = self._user(user)
@@ -176,7 +206,8 @@ class Memory:
         """Set a preference to any JSON value; None unsets it."""
         name = _user_id(user)
         if key != "last_seen":
-            self._archive.add(name, [preferences.setting(key, value)])
+            with self._archive.locked(name) as (session, locked):
+                self._archive.append(session, name, preferences.settings(self._archive.knowledge(locked), key, value))
             return
         moment = None if value is None else moment_of(checked_time(value, "last_seen"))
         with self._archive.database.write() as session:
@@ -214,7 +245,7 @@ class Memory:
         known = self._archive.knowledge(found)
         length = preferences.checked_length(length) if length else preferences.preferred_length(known)
         summary = summaries.summarize(text, length, _open_chat(model) if model or not self._chat else self._chat)
-        summaries.keep(self._archive, found, said[-1], summary)
+        summaries.keep(self._archive, found, said, summary)
         return summary
 
     def forget(
@@ -222,18 +253,19 @@ class Memory:
         user: str,
         *,
         ids: Iterable[str] | None = None,
-        facts: Iterable[str | Fact] | None = None,
+        facts: Iterable[str | Fact | ProfileEntry] | None = None,
         document: str | None = None,
         thread: str | None = None,
         where: Where | None = None,
+        before: When | None = None,
         everything: bool = False,
         dry_run: bool = False,
         as_of: int | None = None,
     ) -> Erasure:
         """Erase what is named and all that came from it. With `dry_run`, only say what that is."""
-        names_some = (ids, facts, document, thread, where) != (None,) * 5
+        names_some = (ids, facts, document, thread, where, before) != (None,) * 6
         if not isinstance(everything, bool) or not (everything or names_some):
-            raise InputError("Name what to forget: ids, facts, a document, a thread, where, or everything=True.")
+            raise InputError("Name what to forget: ids, facts, a document, a thread, where, before, or everything=True.")
         if everything and names_some:
             raise InputError("Name either everything or some things to forget, not both. Nothing was erased.")
         found = self._user(user)
@@ -248,14 +280,20 @@ class Memory:
             _ids(facts, "facts"),
             named,
             everything,
-            None if wanted is None else lambda message: passes(message.metadata, wanted),
+            None if wanted is None else lambda metadata: passes(metadata, wanted),
+            None if before is None else checked_time(before, "before"),
             None if as_of is None else whole_number(as_of, "as_of", least=0, most=10**18),
         )
         if dry_run:
-            return planning.plan(self._archive, found, target).erasure if found else Erasure()
+            with self._archive.database.read() as session:
+                return planning.plan(self._archive, session, found, target).erasure if found else Erasure()
         if found and everything:
             self._recaller.indexes.drop(found.id)
-        return erasing.forget(self._archive, found.name if found else _user_id(user), target)
+        erasure = erasing.forget(self._archive, name := found.name if found else _user_id(user), target)
+        wipe(self)
+        if erasure.profile:
+            self._keep_profile(name)
+        return erasure
 
     def _user(self, user: str) -> User | None:
         """A thread that is its own user can be looked at by its ID, as long as no real user has that ID."""
@@ -265,14 +303,33 @@ class Memory:
         path = os.fspath(name) if isinstance(name, os.PathLike) else name
         return documents.find(self._archive, user, checked_text(path, "document", limits.MESSAGE_CHARS))
 
-    def _extract_later(self, name: str, chat: "Chat | None" = None) -> None:
-        if chat := self._chat or chat:
-            self._extractor.later(name, chat)
+    def _keep_profile(self, name: str) -> None:
+        if self._chat:
+            self._written_for[name] = None
+            self._profiles.work_with(self._chat)
 
     def _embed(self, name: str, new: int, progress: Progress | None = None) -> None:
         if new and (user := self._archive.user(name)):
             self._recaller.save_segments(user)
             self._recaller.embed(user, new + MOST_EMBEDDED_AT_ONCE, progress=progress)
+
+
+def turns_of(memory: Memory) -> Turns:
+    """For the nodes, the middleware and the proxy."""
+    return memory._turns
+
+
+def wipe(memory: Memory) -> None:
+    """Clear the bytes of what was erased from the files, unless a server gathers that into one rewrite."""
+    if memory._wipes_at_once:
+        upkeep.finish_wipe(memory._archive.database)
+
+
+def after_turn(memory: Memory, name: str, chat: "Chat | None", pause: float = 0) -> None:
+    """Leave the vectors and the profile to the background. The memory's own model goes before the turn's."""
+    memory._recaller.embed_later(name, *[pause] * bool(pause))
+    if chat := memory._chat or chat:
+        memory._profiles.work_with(chat)
 
 
 def _open_chat(model: "str | Model | None") -> "Chat | None":
@@ -297,7 +354,7 @@ def _filters(
     )
 
 
-def _ids(given: Iterable[str | Fact] | None, what: str) -> set[str]:
+def _ids(given: Iterable[str | Fact | ProfileEntry] | None, what: str) -> set[str]:
     if given is not None and (isinstance(given, str) or not isinstance(given, Iterable)):
         raise InputError(f'{what} must be a list, such as ["m1"]. Nothing was erased.')
-    return {item.id if isinstance(item, Fact) else checked_name(item, f"Each of {what}") for item in given or ()}
+    return {item.id if isinstance(item, Fact | ProfileEntry) else checked_name(item, f"Each of {what}") for item in given or ()}

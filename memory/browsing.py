@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from threadkeep.errors import InputError
-from threadkeep.memory import documents, versions
+from threadkeep.memory import documents
+from threadkeep.memory.archive import versions
 from threadkeep.memory.api import Memory
-from threadkeep.memory.versions import Versions
-from threadkeep.records import Message
-from threadkeep.storage import messages, threads, users
+from threadkeep.memory.archive.versions import Versions
+from threadkeep.records import Message, Source
+from threadkeep.storage import messages, sources, threads, users
 from threadkeep.storage.database import Session
 
 Side = Literal["before", "after", "around"]
@@ -54,15 +55,14 @@ class Browser:
                 return []
             return versions.leading_to(session, user, found.id, message, count)[-count:]
 
-    def as_seen_by(self, reply: Message, ids: Sequence[str], before: Sequence[Message]) -> dict[str, Message]:
-        """By ID, each as it read when the reply was written. `before` is what leads to the reply."""
-        user, held, branch = self.memory._user(self.name), self.messages(ids), {message.id for message in before}
-        aside: list[Message] = []
+    def sources_of(self, derived: Message) -> list[tuple[Source, Message | None]]:
+        """Each with the message as it read then, or with None if that is gone."""
+        if (user := self.memory._user(self.name)) is None:
+            return []
         with self.memory._archive.database.read() as session:
-            for thread in {message.thread for message in held}:
-                if user and (found := threads.find(session, user.id, thread)):
-                    aside += messages.set_aside_in(session, found.id)
-        return {holder.id: seen for holder in held if (seen := versions.seen_by(reply, holder, aside, branch))}
+            own = sources.of(session, user.id, [derived.seq]).get(derived.seq, [])
+            stored = messages.by_seq(session, user.id, (source.seq for source in own))
+        return [(source, stored.get(source.seq)) for source in own]
 
     def choose_version(self, thread: str, message_id: str) -> str | None:
         """Returns the ID that it has as the current one, or None if the thread has no such message."""
@@ -74,16 +74,16 @@ class Browser:
             version = messages.by_id(session, user.id, [message_id]).get(message_id)
             if not (found and version and version.thread == thread):
                 return None
-            return versions.choose(session, user, found.id, version) if version.aside else version.id
+            return versions.choose(self.memory._archive, session, user, found.id, version) if version.aside else version.id
 
     def rename(self, thread: str, title: str | None) -> None:
         """With None, the thread is called by its first words again."""
         database = self.memory._archive.database
         with database.write() as session:
             user = users.lock(database, session, self.name)
-            if not (user and threads.find(session, user.id, thread)):
+            if not (user and (row := threads.find(session, user.id, thread))):
                 raise InputError("There is no such thread to rename. It may have been forgotten.")
-            threads.set_title(session, user.id, thread, title)
+            threads.rename(session, row.id, title)
 
     def searches_by_meaning(self, language: str) -> bool:
         embedder = self.memory._recaller.embedder

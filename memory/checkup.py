@@ -8,8 +8,8 @@ from pathlib import Path
 
 from threadkeep.errors import ThreadkeepError
 from threadkeep.memory.api import Memory
-from threadkeep.memory.archive import Archive
-from threadkeep.memory.deriving import derive
+from threadkeep.memory.facts.archive import Archive
+from threadkeep.memory.facts.deriving import derive
 from threadkeep.memory.search import embedding
 from threadkeep.settings import load_settings
 from threadkeep.storage import messages, migrations, upkeep, users
@@ -92,7 +92,5 @@ def _rebuild(archive: Archive, name: str) -> None:
         if (user := users.lock(database, session, name)) is None:
             return
         upkeep.delete_strays(session, user.id)
-        for page in messages.pages(database, user.id):
-            messages.set_derived(session, user.id, [(message.seq, derive(message)) for message in page])
-        archive.restate(session, user)
+        archive.derive_anew(session, user)
         embedding.drop_vectors(database, user)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.memory.archive import Archive
-from threadkeep.memory.inputs import checked_text, now
+from threadkeep.memory.facts.archive import Archive
+from threadkeep.memory.archive.inputs import checked_text, now
 from threadkeep.records import Document, Message
 from threadkeep.storage import messages, threads, users
 from threadkeep.storage.database import Session
@@ -48,18 +48,10 @@ def learn(archive: Archive, name: str, document: Document) -> int:
         old = archive.history(user, thread)
         if [(m.text, m.details) for m in old] != [(m.text, m.details) for m in new]:
             if old:
-                remove_version(archive, session, user, old)
+                archive.remove(session, user, old)
             archive.append(session, name, new)
             threads.set_title(session, user.id, thread, source)
     return len(new)
-
-
-def remove_version(archive: Archive, session: Session, user: User, passages: list[Message]) -> None:
-    """With its summary. The caller has locked `user`."""
-    summaries = messages.with_roles(session, user.id, ["summary"])
-    archive.remove(
-        session, user, passages + [m for m in summaries if m.details.get("summarizes") == passages[0].thread]
-    )
 
 
 def listed(archive: Archive, user: User) -> dict[str, str]:

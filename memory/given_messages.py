@@ -8,7 +8,7 @@ from typing import Any
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.memory.inputs import checked_json, checked_name, checked_text, checked_time, new_id, now
+from threadkeep.memory.archive.inputs import checked_json, checked_name, checked_text, checked_time, new_id, now
 from threadkeep.records import THREAD_END, Message
 
 DEFAULT_THREAD = "threadkeep:notes"
@@ -83,7 +83,7 @@ def _with_parts(message: Message, given: Mapping[str, Any], what: str) -> Messag
     """Content blocks, calls and results are read by LangChain, which is slow to import and seldom needed here."""
     from langchain_core.messages import convert_to_messages
 
-    from threadkeep.memory.turn.converting import as_record
+    from threadkeep.memory.langchain_messages import as_record
 
     parts = {name: given[name] for name in ("tool_calls", "tool_call_id", "name", "status") if given.get(name)}
     try:

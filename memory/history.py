@@ -1,6 +1,6 @@
 """Listing what was said."""
 
-from threadkeep.memory.archive import Archive
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.search.filters import Filters
 from threadkeep.records import Message
 from threadkeep.storage.users import User

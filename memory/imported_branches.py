@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from threadkeep.memory import branches
+from threadkeep.memory.archive.tree import Tree
 from threadkeep.records import Message
 from threadkeep.storage import messages, threads
 from threadkeep.storage.database import Session
@@ -16,7 +16,7 @@ class Joined:
     own: list[Message] = field(default_factory=list)  # said here after the branch that went; they follow `new`
 
 
-def join(session: Session, user: User, path: Sequence[Message], stored: Mapping[str, Message]) -> Joined:
+def join(tree: Tree, session: Session, user: User, path: Sequence[Message], stored: Mapping[str, Message]) -> Joined:
     """Where the two part ways, the branch with the later message is current, and the other is set aside."""
     parents = [None, *(message.id for message in path)]
     new = [replace(m, parent=parent) for m, parent in zip(path, parents, strict=False) if m.id not in stored]
@@ -30,7 +30,7 @@ def join(session: Session, user: User, path: Sequence[Message], stored: Mapping[
         return Joined(new)
     if max(message.at for message in new) < max(message.at for message in rivals):
         return Joined([replace(message, aside=True) for message in new])
-    branches.rewind(session, user, path[0].thread, held[-1] if held and held[-1].aside else fork)
+    tree.move_head(session, user, path[0].thread, held[-1] if held and held[-1].aside else fork)
     return Joined(new, [message for message in after if not _was_imported(message)])
 
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
-from threadkeep.memory import branches, documents, imported_branches
-from threadkeep.memory.archive import Archive
+from threadkeep.memory import imported_branches
+from threadkeep.memory.imported_trees import TreeMerge
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.records import Message
 from threadkeep.storage import forgotten, messages, statements, threads, users
 from threadkeep.storage.database import Session
@@ -39,6 +40,7 @@ class Import:
     taken: set[str] = field(default_factory=set)  # conversations
     left_out: Counter[Reason] = field(default_factory=Counter)
     _incomplete: set[str] = field(default_factory=set)  # threads with a message left out, which a title may repeat
+    _merge: TreeMerge = field(default_factory=TreeMerge)
     _outdated: set[str] = field(default_factory=set)  # documents
 
     def run(self, name: str, stream: Iterable[Entry]) -> None:
@@ -46,6 +48,7 @@ class Import:
         for owner, batch in self._batches(name, stream):
             with self.archive.database.write() as session:
                 self._store(session, users.lock_or_create(self.archive.database, session, owner), batch)
+        self._merge.finish(self.archive, name)
 
     def _batches(self, name: str, stream: Iterable[Entry]) -> Iterator[tuple[str, list[Entry]]]:
         """Each is one user's. A conversation is never divided, nor twice in one."""
@@ -75,14 +78,14 @@ class Import:
         store = self._store_conversations if self.export.linked else self._store_messages
         self.new[user.name] += sum(message.role != "setting" for message in store(session, user, given))
         if claims := [entry for entry in batch if isinstance(entry, Claim)]:
-            sources = self.archive.by_id(user, (claim.source for claim in claims))
+            sources = self._merge.stored_as(session, user, (claim.source for claim in claims))
             stated = statements.of_messages(session, user.id, (source.seq for source in sources.values()))
-            held = {(sourced.source, sourced.statement) for sourced in stated}
-            new = [claim for claim in claims if claim.source in sources and (claim.source, claim.statement) not in held]
+            held = {(sourced.seq, sourced.statement) for sourced in stated}
+            new = [c for c in claims if c.source in sources and (sources[c.source].seq, c.statement) not in held]
             self.archive.state(session, user, [(sources[c.source].seq, c.statement, c.origin) for c in new])
         for entry in batch:
             if isinstance(entry, ThreadTitle) and entry.thread not in self._incomplete:
-                threads.set_title(session, user.id, entry.thread, entry.title)
+                threads.import_title(session, user.id, entry.thread, entry.title, entry.renames)
             elif isinstance(entry, LastSeen) and moment_of(entry.at) > (user.last_seen or 0):
                 users.update(session, user.id, last_seen=moment_of(entry.at))
 
@@ -90,14 +93,13 @@ class Import:
         for thread in {message.thread for message in given} & self.versions.keys():
             self._keep_newer_version(session, user, thread)
         given = [m for m in given if self._outdated.isdisjoint((m.thread, m.details.get("summarizes")))]
-        stored = messages.by_id(session, user.id, (message.id for message in given))
-        new = self._unforgotten(session, user, [message for message in given if message.id not in stored])
+        new = self._unforgotten(session, user, self._merge.unknown(session, user, given))
         if self.export.format == "agent-memory":  # what a later file adds without a date is later too
             new = [
                 replace(message, at=UNDATED + seq * _TICK) if message.at.date() == UNDATED.date() else message
                 for seq, message in enumerate(new, user.last_seq)
             ]
-        return self.archive.add(user.name, new)
+        return self._merge.add(self.archive, session, user, new)
 
     def _keep_newer_version(self, session: Session, user: User, thread: str) -> None:
         offered, held = self.versions.pop(thread), self.archive.history(user, thread)
@@ -107,7 +109,7 @@ class Import:
             self._outdated.add(thread)
             self.left_out[Reason.OLDER_DOCUMENT] += 1
         elif offered.at > learned:
-            documents.remove_version(self.archive, session, user, held)
+            self.archive.remove(session, user, held)
 
     def _store_conversations(self, session: Session, user: User, given: list[Message]) -> list[Message]:
         ids = (each for message in given for each in (message.id, _in_thread(message)))
@@ -128,13 +130,13 @@ class Import:
             ]
             wanted = {m.id for m in self._unforgotten(session, user, [m for m in path if m.id not in stored])}
             if path := [message for message in path if message.id in stored or message.id in wanted]:
-                joined.append(imported_branches.join(session, user, path, stored))
+                joined.append(imported_branches.join(self.archive, session, user, path, stored))
                 self.taken.add(thread)
                 if self.export.format == "langgraph":
-                    threads.claim(session, user.id, thread)
+                    threads.claim(session, user.name, thread)
         added = self.archive.add(user.name, [message for each in joined for message in each.new])
         for own in (each.own for each in joined if each.own):
-            branches.move_to_end(session, user, own)
+            self.archive.move_to_end(session, user, own)
         return added
 
     def _refusal(self, session: Session, user: User, thread: str, is_here: bool) -> Reason | None:
@@ -150,13 +152,13 @@ class Import:
         if self.restore_forgotten or not new:
             return list(new)
         has_ids = self.export.format != "agent-memory"
-        names = [(message.id,) if has_ids else (message.id, time_mark(message)) for message in new]
+        names = [(message.id, message.shared_id) if has_ids else (message.id, time_mark(message)) for message in new]
         marked = forgotten.among(session, user.name, Kind.MESSAGE, (name for each in names for name in each))
         # A thread's name may be used again, so only what was said before it was forgotten stays out.
         ended = forgotten.among(session, user.name, Kind.THREAD, {message.thread for message in new})
         kept = []
         for message, known_as in zip(new, names, strict=True):
-            in_ended = message.thread in ended and moment_of(message.at) <= ended[message.thread]
+            in_ended = message.thread in ended and moment_of(message.at) <= ended[message.thread].moment
             if in_ended or any(name in marked for name in known_as):
                 self.left_out[Reason.FORGOTTEN_MESSAGE] += 1
                 self._incomplete.add(message.thread)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from threadkeep.details import Details
+from threadkeep.details import Details, Usage
 from threadkeep.errors import ModelError
 from threadkeep.language.catalog import say
 from threadkeep.language.summaries import sentences, summarize_extractively
-from threadkeep.memory.archive import Archive
-from threadkeep.memory.inputs import new_id, now
+from threadkeep.memory.facts.archive import Archive
+from threadkeep.memory.archive.inputs import new_id, now
 from threadkeep.models.tokens import clip_to_tokens, estimate_tokens
-from threadkeep.records import Message, Summary
+from threadkeep.records import Link, Message, Source, Summary
 from threadkeep.storage import messages, users
 from threadkeep.storage.users import User
 
@@ -29,19 +29,22 @@ _INSTRUCTIONS = (
 )
 
 
-def summarize(text: str, length: str, chat: "Chat | None", one_call: bool = False) -> Summary:
-    """With `one_call`, a text too long for one request is first cut down to its central sentences."""
+def summarize(text: str, length: str, chat: "Chat | None", usage: Usage | None = None, one_call: bool = False) -> Summary:
+    """With `one_call`, a text too long for one request is first cut down to its central sentences. `usage` gets the cost."""
     extracted = summarize_extractively(text, length)
     if chat is None:
         return extracted
     while len(pieces := list(_pieces(text))) > 1:
         share = PIECE_TOKENS // len(pieces) if one_call else PIECE_TOKENS // 3
         shorter = (
-            summarize_extractively(piece, "long").text if one_call else _ask(chat, piece, "medium") for piece in pieces
+            summarize_extractively(piece, "long").text if one_call else _ask(chat, piece, "medium")[0] for piece in pieces
         )
         text = "\n".join(clip_to_tokens(piece, max(share - 4, 1)) for piece in shorter)
         text = clip_to_tokens(text, PIECE_TOKENS // 2) if one_call and len(list(_pieces(text))) > 1 else text
-    lines = _ask(chat, text, length, patient=not one_call).splitlines()
+    written, cost = _ask(chat, text, length, patient=not one_call)
+    lines = written.splitlines()
+    if usage is not None:
+        usage |= cost
     points = [line.strip()[2:].strip() for line in lines if line.strip().startswith(("- ", "* ", "• "))]
     written = "\n".join(line for line in lines if not line.strip().startswith(("- ", "* ", "• "))).strip()
     if not (written or points):
@@ -64,7 +67,7 @@ def _pieces(text: str) -> Iterator[str]:
     yield " ".join(piece)
 
 
-def _ask(chat: "Chat", text: str, length: str, patient: bool = True) -> str:
+def _ask(chat: "Chat", text: str, length: str, patient: bool = True) -> tuple[str, Usage]:
     """Many pieces outlast a minute's tokens, so a summary waits once for the next minute."""
     instructions = _INSTRUCTIONS.format(length=_LENGTHS[length])
     try:
@@ -94,17 +97,26 @@ def _with_points(summary: Summary) -> str:
     return f"{summary.text}\n{points}".strip()
 
 
-def keep(archive: Archive, user: User, source: Message, summary: Summary) -> None:
-    """Store the summary of the thread that ends in `source`, in place of an earlier one."""
-    details = Details(summarizes=source.thread, key_points=list(summary.key_points), topics=list(summary.topics))
-    if source.document:
-        details |= {"document": source.document, "place": "summary"}
-    text = _with_points(summary)
-    kept = Message(id=new_id(), text=text, role="summary", speaker=None, thread=THREAD, at=now(), details=details)
+def keep(archive: Archive, user: User, basis: list[Message], summary: Summary) -> None:
+    """Store the summary of a thread's messages, in place of an earlier one."""
+    last = basis[-1]
+    details = Details(summarizes=last.thread, key_points=list(summary.key_points), topics=list(summary.topics))
+    if last.document:
+        details |= {"document": last.document, "place": "summary"}
+    kept = Message(
+        id=new_id(),
+        text=_with_points(summary),
+        role="summary",
+        speaker=None,
+        thread=THREAD,
+        at=max(now(), last.at),
+        details=details,
+        sources=tuple(Source(Link.BASIS, message.id, message.seq) for message in basis),
+    )
     with archive.database.write() as session:
         locked = users.lock(archive.database, session, user.name)
         if locked is None or (locked.id, locked.rewrites) != (user.id, user.rewrites):
             return  # its source may have been forgotten while the model wrote
-        earlier = messages.with_roles(session, user.id, ["summary"])
-        archive.remove(session, locked, [m for m in earlier if m.details.get("summarizes") == source.thread])
-        archive.append(session, user.name, [replace(kept, at=max(kept.at, source.at))])
+        earlier = archive.history(user, THREAD)
+        archive.remove(session, locked, [m for m in earlier if m.details.get("summarizes") == last.thread])
+        archive.append(session, user.name, [kept])

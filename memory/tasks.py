@@ -9,9 +9,9 @@ def back_up(memory: Memory, target: str) -> None:
     memory._archive.database.backup(target)
 
 
-def extract_now(memory: Memory, user: str) -> None:
+def catch_up_with_default_model(memory: Memory, user: str) -> None:
     from threadkeep.models.chat.model import open_chat
 
     if (chat := open_chat(None, load_settings())) is None:
-        raise InputError("--extract needs a model. Set GROQ_API_KEY or THREADKEEP_MODEL.")
-    memory._extractor.extract_batch(user, chat)
+        raise InputError("That needs a model. Set GROQ_API_KEY or THREADKEEP_MODEL.")
+    memory._profiles.catch_up(user, chat)

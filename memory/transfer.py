@@ -16,14 +16,17 @@ from threadkeep.details import Details
 from threadkeep.errors import FormatError, InputError
 from threadkeep.memory import documents
 from threadkeep.memory.api import Memory
-from threadkeep.memory.archive import Archive
-from threadkeep.memory.deriving import statements_in
+from threadkeep.memory.facts.archive import Archive
+from threadkeep.memory.facts.deriving import statements_in
 from threadkeep.memory.facts import preferences
 from threadkeep.memory.importing import Import, Version
-from threadkeep.memory.inputs import checked_json, checked_name, checked_text, checked_time
+from threadkeep.memory.archive.inputs import checked_json, checked_name, checked_text, checked_time
 from threadkeep.memory.search.embedding import Progress
-from threadkeep.records import Message
-from threadkeep.storage import messages, statements, threads
+from threadkeep.records import Message, Source
+from threadkeep.memory.archive.traits import is_for_profile
+from threadkeep.storage.database import Session
+from threadkeep.storage.users import User
+from threadkeep.storage import jobs, messages, sources, statements, threads
 from threadkeep.storage.moments import moment_of, time_at
 from threadkeep.transfer import Claim, Entry, Export, ImportReport, Kept, LastSeen, Owner, Preference, ThreadTitle
 
@@ -47,15 +50,30 @@ def entries(memory: Memory, name: str) -> Iterator[Kept]:
     exported: set[str] = set()
     for page in messages.pages(archive.database, user.id):
         exported.update(message.id for message in page)
-        yield from (replace(m, position=0) if m.position == moment_of(m.at) else m for m in page)
+        with archive.database.read() as session:
+            linked = list(_with_links(session, user, page))
+        yield from linked
     with archive.database.read() as session:
         stated, titles = statements.in_order(session, user.id, set_aside_too=True), threads.titles(session, user.id)
+        renames = threads.renames(session, user.id)
     for sourced in stated:
         if sourced.origin != statements.BY_RULE and sourced.source in exported:
             yield Claim(sourced.source, sourced.statement, sourced.origin)
-    yield from (ThreadTitle(thread, title) for thread, title in titles.items())
+    yield from (ThreadTitle(thread, title, renames.get(thread, 0)) for thread, title in titles.items())
     if user.last_seen is not None:
         yield LastSeen(time_at(user.last_seen))
+
+
+def _with_links(session: Session, user: User, page: list[Message]) -> Iterator[Message]:
+    """Parents and sources by their IDs, as numbers hold only in this database."""
+    derived = sources.of(session, user.id, (message.seq for message in page))
+    seqs = {message.parent_seq for message in page} | {source.seq for own in derived.values() for source in own}
+    ids, unread = messages.ids_of(session, user.id, seqs), jobs.unread_among(session, user.id, (m.id for m in page))
+    for message in page:
+        own = tuple(Source(s.link, ids.get(s.seq, ""), note=s.note) for s in derived.get(message.seq, ()))
+        is_read = is_for_profile(message) and message.id not in unread
+        details = message.details | {"read": True} if is_read else message.details
+        yield replace(message, parent=ids.get(message.parent_seq), sources=own, details=details)
 
 
 def restore(
@@ -102,6 +120,7 @@ def _check(entry: Entry) -> None:
         checked_time(entry.at, "Its time")
         checked_json(dict(entry.details), "Its details")
         checked_json(dict(entry.metadata), "Its metadata")
+        checked_json([source.note for source in entry.sources], "Its sources")
         if not _as_we_write(entry.details):
             raise InputError("Its details are not as Threadkeep writes them.")
         try:

@@ -2,7 +2,8 @@
 
 from threadkeep.language.calculator.arithmetic import ExpressionError, calculate, dump_value, load_value
 from threadkeep.language.catalog import say
-from threadkeep.memory.turn import commands
+from threadkeep.memory.chat_commands import last_result
+from threadkeep.nodes.rules import asking_in
 from threadkeep.nodes.calls import call_in, described, outcome, reported
 from threadkeep.nodes.setup import Run
 from threadkeep.nodes.state import ToolInput, Update
@@ -17,8 +18,10 @@ CALCULATOR = described(
 
 def calculator(given: ToolInput, run: Run) -> Update:
     """Evaluate the expression. A bad one is an answer, not a crash."""
-    call, language = call_in(given), given["this_turn"]["language"]
-    previous = commands.last_result(run.turn, given["archived_window"]) if "call" in given else call["args"].get("ans")
+    call, language = call_in(given, run), given["this_turn"]["language"]
+    previous = call["args"].get("ans")
+    if "call" in given:
+        previous = last_result(asking_in(run, "", language), given["archived_window"].get("checksums", ()))
     try:
         found = calculate(str(call["args"].get("expression", "")), language, load_value(previous) if previous else None)
     except ExpressionError as error:

@@ -5,9 +5,11 @@ from typing import Any
 from langchain_core.messages import ToolCall, ToolMessage
 
 from threadkeep.details import Details
-from threadkeep.memory.inputs import new_id
+from threadkeep.memory.archive.inputs import new_id
 from threadkeep.nodes.setup import Run
-from threadkeep.nodes.state import Outcome, ToolInput, Update, turn_state
+from threadkeep.nodes.state import Outcome, ToolInput, Update
+from threadkeep.nodes import steps
+from threadkeep.nodes.beginning import resume
 
 
 def described(name: str, description: str, needed: dict[str, str], optional: dict[str, str]) -> dict[str, Any]:
@@ -17,12 +19,12 @@ def described(name: str, description: str, needed: dict[str, str], optional: dic
     return {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
 
 
-def call_in(given: ToolInput) -> ToolCall:
+def call_in(given: ToolInput, run: Run) -> ToolCall:
     if "call" in given:
         return given["call"]
-    turn = given["this_turn"]
+    turn = resume(given, run)["this_turn"]
     arguments = turn["tool_input"] if isinstance(turn["tool_input"], dict) else {"text": turn["tool_input"]}
-    return ToolCall(name=turn["tool"], args=arguments, id=new_id(), type="tool_call")
+    return ToolCall(name=turn["command"]["tool"], args=arguments, id=new_id(), type="tool_call")
 
 
 def outcome(call: ToolCall, output: str | None, wording: str, details: Details) -> Outcome:
@@ -37,7 +39,8 @@ def reported(given: ToolInput, run: Run, came: Outcome, result: ToolMessage | st
         status = "error" if came["output"] is None else "success"
         result = ToolMessage(result, name=came["tool"], tool_call_id=came["call_id"], status=status)
     result.id = result.id or new_id()
-    repeated_by_reply = Details() if given["this_turn"].get("loops") else Details(stock=True)
-    run.turn.record(turn_state(given), result, came["details"] | repeated_by_reply)
+    state = resume(given, run)
+    repeated_by_reply = Details(stock=True) if state["this_turn"]["phase"] == "last_calls" else Details()
+    steps.commit_result(state, run, result, came["details"] | repeated_by_reply)
     # Without max_steps a stream of messages holds only the reply, and LangGraph streams no message that is a dict.
     return {"outcomes": [came], "messages": [result if run.setup.settings.max_steps else result.model_dump()]}

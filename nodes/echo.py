@@ -9,7 +9,7 @@ ECHO = described("echo", "Repeat a text unchanged. Only when the user asks for t
 
 
 def echo(given: ToolInput, run: Run) -> Update:
-    call = call_in(given)
+    call = call_in(given, run)
     text = str(call["args"].get("text", ""))
     came = outcome(call, text, say(given["this_turn"]["language"], "echoed", text=text), {"stock": True})
     return reported(given, run, came, text)

@@ -3,24 +3,25 @@
 from langchain_core.messages import ToolMessage
 
 from threadkeep.errors import InputError
-from threadkeep.memory.turn import searching
-from threadkeep.memory.turn.converting import recall_artifact
+from threadkeep.memory import recall_tool
+from threadkeep.memory.langchain_messages import recall_artifact
+from threadkeep.nodes.acting import CallingTurn
 from threadkeep.nodes.calls import call_in, described, outcome, reported
 from threadkeep.nodes.setup import Run
-from threadkeep.nodes.state import ToolInput, Update
+from threadkeep.nodes.state import Progress, ToolInput, Update
+from threadkeep.nodes.beginning import resume
+from threadkeep.records import Link
 
-RECALL = described("recall", searching.PURPOSE, {"query": searching.QUERY}, searching.DATES)
+RECALL = described("recall", recall_tool.PURPOSE, {}, recall_tool.ARGUMENTS)
 
 
 def recall(given: ToolInput, run: Run) -> Update:
     """Search for the model. What it finds is never the reply, and never stored as news."""
-    call, turn = call_in(given), run.turn
-    query, since, until = (call["args"].get(name) for name in ("query", "since", "until"))
+    call, setup = call_in(given, run), run.setup
+    shown = CallingTurn.of(resume(given, run), run).whole_in_prompt
     try:
-        found = searching.search(
-            turn.memory, turn.user, turn.thread, query, since, until, run.setup.prompt_tokens, turn.shared
-        )
+        text, quoted = recall_tool.recall(setup.memory, run.user, run.thread, call["args"], setup.prompt_tokens, setup.shared, shown)
     except InputError as error:
         return reported(given, run, outcome(call, None, "", {"stock": True}), f"Error: {error}")
-    result = ToolMessage(found.text, name="recall", tool_call_id=call["id"], artifact=recall_artifact(found))
-    return reported(given, run, outcome(call, found.text, "", {}), result)
+    result = ToolMessage(text, name="recall", tool_call_id=call["id"], artifact=recall_artifact(quoted))
+    return reported(given, run, outcome(call, text, "", {}), result)

@@ -5,21 +5,22 @@ from collections.abc import Sequence
 from langchain_core.messages import AIMessage
 
 from threadkeep.details import Details
-from threadkeep.memory.inputs import new_id
+from threadkeep.memory.archive.inputs import new_id
 from threadkeep.nodes.setup import Run
-from threadkeep.nodes.state import Outcome, State, Update, changes, turn_state
+from threadkeep.nodes.state import Outcome, State, Update, advanced, changes
+from threadkeep.nodes import steps
+from threadkeep.nodes.beginning import resume
 
 
 def reply(state: State, run: Run) -> Update:
     """Append the answer, or else the tools' output. It is committed here, so a stream shows only what is on disk."""
-    turn, update = state["this_turn"], Update()
-    outcomes = [outcome for outcome in state.get("outcomes", ()) if outcome["wording"]]
-    if (answer := turn.get("answer")) is None:
+    given, update = resume(state, run), Update()
+    progress, outcomes = given["this_turn"], [outcome for outcome in state.get("outcomes", ()) if outcome["wording"]]
+    if (answer := progress["answer"]) is None:
         text = "\n".join(outcome["wording"] for outcome in outcomes).encode(errors="replace").decode()
-        answer = AIMessage(text, id=new_id(), usage_metadata=turn.get("usage"))
-        turn, update = turn | {"details": _details(outcomes)}, last_result(outcomes)
-    answered = turn_state(state) | {"messages": [*state["messages"], answer], "this_turn": turn}
-    committed, refused = run.turn.commit(answered)
+        answer = AIMessage(text, id=new_id(), usage_metadata=progress["answer_usage"])
+        given, update = advanced(given, details=_details(outcomes)), last_result(outcomes)
+    committed, refused = steps.commit({**given, "messages": [*given["messages"], answer]}, run)
     return changes(state, committed) | update | ({"memory": ""} if refused else {})
 
 

@@ -10,15 +10,15 @@ from langchain_core.tools import BaseTool
 from langgraph.runtime import get_runtime
 
 from threadkeep.errors import InputError
-from threadkeep.memory.api import Memory
-from threadkeep.memory.inputs import checked_name
-from threadkeep.memory.turn import owners, refusals
-from threadkeep.memory.turn.notes import TurnState
-from threadkeep.memory.turn.turn import Turn
+from threadkeep.memory.api import Memory, turns_of
+from threadkeep.memory.archive.inputs import checked_name
+from threadkeep.memory.turn.records import Begun
+from threadkeep.memory.turn.steps import Turns
 from threadkeep.models.chat.model import Chat, open_chat
 from threadkeep.settings import DEFAULT_PROMPT_TOKENS, Settings, load_settings, overridden
+from threadkeep.storage.threads import ThreadState
 
-ADMITTED_USER = "__threadkeep_user"  # LangGraph keeps keys with two underscores out of checkpoints and traces
+RUN = "__threadkeep_run"  # LangGraph keeps keys with two underscores out of checkpoints and traces
 _FOR_ONE_RUN = "window", "system_prompt", "prompt_tokens", "reply_tokens", "max_steps"
 
 
@@ -41,21 +41,39 @@ class Setup:
         chat = self.chat if model is None else open_chat(model, self.settings)
         return replace(self, chat=chat, settings=overridden(self.settings, **given))
 
-    def turn(self, user: str, thread: str) -> Turn:
-        return Turn(self.memory, user, thread, self.settings.window, self.shared)
-
     @property
     def prompt_tokens(self) -> int:
         return self.settings.prompt_tokens or (self.chat.habits.prompt_tokens if self.chat else DEFAULT_PROMPT_TOKENS)
 
 
+@dataclass
+class RunLog:
+    """What our graph's guard and its nodes tell each other during one run."""
+
+    thread_state: ThreadState | None = None  # as the guard read it, which saves `begin` a read
+    has_ids: bool = True  # whether the caller gave any message an ID
+    begun: Begun | None = None
+    is_stored: bool = False  # the question
+
+    def take_thread_state(self) -> ThreadState | None:
+        state, self.thread_state = self.thread_state, None
+        return state
+
+
 @dataclass(frozen=True)
 class Run:
-    """What each node of our graph is given."""
+    """What each node is given: an admitted user on a thread."""
 
     setup: Setup
-    turn: Turn
-    config: RunnableConfig
+    user: str
+    thread: str
+    config: RunnableConfig = field(default_factory=RunnableConfig)
+    log: RunLog = field(default_factory=RunLog)
+    is_nested: bool = False  # our graph is a node of another
+
+    @property
+    def turns(self) -> Turns:
+        return turns_of(self.setup.memory)
 
     @property
     def chat(self) -> Chat:
@@ -63,32 +81,21 @@ class Run:
         return self.setup.chat
 
     @classmethod
-    def of(cls, setup: Setup, config: RunnableConfig) -> "Run":
-        setup, given = setup.for_run(config, get_runtime().context), config["configurable"]
-        return cls(setup, setup.turn(given[ADMITTED_USER], str(given["thread_id"])), config)
+    def of(cls, config: RunnableConfig) -> "Run":
+        """In our graph, whose guard has let the run in."""
+        run = config["configurable"][RUN]
+        return cls(run.setup, run.user, run.thread, config, run.log, run.is_nested)
 
 
-def run_in_another_graph(
-    state: TurnState, config: RunnableConfig, setup: Setup | None = None, is_first: bool = False
-) -> Run:
-    """There nobody has admitted the user, and without a setup the database is a setting too."""
+def setup_in_another_graph(config: RunnableConfig, setup: Setup | None = None) -> Setup:
+    """Without one, the database is a setting too."""
     context = get_runtime().context
     if setup is None:
         settings = load_settings()
         db = setting("db", config, context) or settings.db
         setup = Setup(db if isinstance(db, Memory) else shared_memory(db), settings)
     sizes = {name: setting(name, config, context) for name in ("window", "prompt_tokens")}
-    setup = replace(setup, settings=overridden(setup.settings, **sizes))
-    thread, user = names_in(config, context)
-    saved_for = state.get("archived_window", {}).get("user")
-    if user is None and "question" in state.get("this_turn", {}) and not is_first:
-        user = saved_for  # a resume stands for the owner
-    try:
-        admitted = owners.admit(setup.memory, thread, user, saved_for=saved_for)
-    except InputError:
-        refusals.note(setup.memory, thread, state)
-        raise
-    return Run(setup, setup.turn(admitted, thread), config)
+    return replace(setup, settings=overridden(setup.settings, **sizes))
 
 
 def is_fork(config: RunnableConfig) -> bool:

@@ -12,7 +12,9 @@ from langgraph.types import Command
 
 from threadkeep.details import Details
 from threadkeep.language.catalog import say
-from threadkeep.memory.turn.converting import text_of
+from threadkeep.memory.langchain_messages import text_of
+from threadkeep.nodes.acting import aacting, acting
+from threadkeep.nodes.beginning import resume
 from threadkeep.nodes.calls import call_in, outcome, reported
 from threadkeep.nodes.setup import Run
 from threadkeep.nodes.state import ToolInput, Update
@@ -32,17 +34,30 @@ class UserTool:
         return cls(tool, ToolNode(all_tools, handle_tool_errors=_as_result))
 
     def run(self, given: ToolInput, run: Run) -> Returned:
-        call = call_in(given)
-        if getattr(self.tool, "coroutine", None) and not getattr(self.tool, "func", None):
-            with ContextThreadPoolExecutor(1) as other_thread:  # this one may be running an event loop
-                output = other_thread.submit(asyncio.run, self.node.ainvoke([call], run.config)).result()
-        else:
-            output = self.node.invoke([call], run.config)
+        call = call_in(given, run)
+        with acting(resume(given, run), run, call["id"] if "call" in given else None):
+            if self._is_async:
+                with ContextThreadPoolExecutor(1) as other_thread:  # this one may be running an event loop
+                    output = other_thread.submit(asyncio.run, self.node.ainvoke([call], run.config)).result()
+            else:
+                output = self.node.invoke([call], run.config)
         return self._reported(given, run, call, output)
 
     async def arun(self, given: ToolInput, run: Run) -> Returned:
-        output = await self.node.ainvoke([call := call_in(given)], run.config)
-        return await asyncio.to_thread(self._reported, given, run, call, output)
+        if not self._can_await:  # a thread cannot be cancelled, so its result is stored whenever it comes
+            return await asyncio.to_thread(self.run, given, run)
+        call, state = await asyncio.to_thread(lambda: (call_in(given, run), resume(given, run)))
+        async with aacting(state, run, call["id"] if "call" in given else None):
+            output = await self.node.ainvoke([call], run.config)
+        return await asyncio.shield(asyncio.to_thread(self._reported, given, run, call, output))
+
+    @property
+    def _is_async(self) -> bool:
+        return bool(getattr(self.tool, "coroutine", None)) and not getattr(self.tool, "func", None)
+
+    @property
+    def _can_await(self) -> bool:
+        return bool(getattr(self.tool, "coroutine", None)) or not getattr(self.tool, "func", None)
 
     def _reported(self, given: ToolInput, run: Run, call: ToolCall, output: Any) -> Returned:
         """A tool may return commands, one of which then holds its result."""

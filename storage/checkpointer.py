@@ -164,4 +164,4 @@ class Checkpointer(BaseCheckpointSaver[str]):
 def _is_in_archive(checkpoint: Checkpoint) -> bool:
     """A finished turn has been flushed with the archive, from which its window can be read again."""
     values = checkpoint["channel_values"]
-    return "archived_window" in values and "question" not in values.get("this_turn", {}) and not values.get("arrived")
+    return values.get("this_turn", {}).get("phase") == "closed" and not values.get("arrived")

@@ -34,6 +34,8 @@ class Database(ABC):
     vector_bytes: ClassVar[str]
     checkpoint_tables: ClassVar[dict[str, str]]  # each table of the checkpointer, and its content as bytes
     holds_bytes: ClassVar[str]
+    now: ClassVar[str]  # the database's own clock, in milliseconds since 1970
+    can_wipe: ClassVar[bool]
 
     def __init__(self) -> None:
         self._current = threading.local()
@@ -62,6 +64,9 @@ class Database(ABC):
                 yield session
             finally:
                 self._current.session = None
+
+    def lock_user(self, session: Session, name: str) -> None:  # noqa: B027
+        """Keep other writers off a user's memory until the transaction ends, if it does not do so itself."""
 
     @property
     def current_connection(self) -> Any:

@@ -13,11 +13,13 @@ from threadkeep.storage.moments import moment_of, time_at, zone_of
 
 _PAGE = 2_000
 _FROM = "FROM messages JOIN threads ON threads.id = thread_id"
-_SELECT = f"""SELECT messages.id, text, role, speaker, name, moment, zone, details, metadata,
-                     seq, position, parent, aside, removed {_FROM}"""
+COLUMNS = """messages.id, text, role, speaker, threads.name, moment, zone, details, metadata,
+             seq, position, parent, aside, removed, version_of"""
+_SELECT = f"SELECT {COLUMNS} {_FROM}"
 _OF_USER = f"{_SELECT} WHERE messages.user_id = ?"
 _ON_BRANCH = f"{_SELECT} WHERE thread_id = ? AND aside = 0"
 _ALL = 2**62
+_DIALOGUE = "removed = 0 AND role IN ('user', 'assistant', 'tool')"
 
 
 class Trait(IntFlag):
@@ -41,20 +43,20 @@ class Derived:
     last_day: int = 0
 
 
-def insert(session: Session, user_id: int, rows: Iterable[tuple[int, int, Message, Derived]]) -> None:
-    """Each row is a message's number, its thread's ID, the message, and what is derived from it."""
+def insert(session: Session, user_id: int, rows: Iterable[tuple[int, Message, Derived, int]]) -> None:
+    """Each row is a thread's ID, a message with its place, what is derived from it, and its `jobs.Priority`."""
     session.run_many(
-        """INSERT INTO messages (user_id, seq, thread_id, id, role, speaker, text, moment, zone, details,
-                                 metadata, position, parent, aside, removed, traits, first_day, last_day)
-           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+        """INSERT INTO messages (user_id, seq, thread_id, id, role, speaker, text, moment, zone, details, metadata,
+                                 position, parent, aside, removed, version_of, traits, first_day, last_day, unread)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             (
-                *(user_id, seq, thread_id, message.id, message.role, message.speaker, message.text),
+                *(user_id, message.seq, thread_id, message.id, message.role, message.speaker, message.text),
                 *(moment_of(message.at), zone_of(message.at), _json(message.details), _json(message.metadata)),
-                *(message.position, message.parent, int(message.aside), int(message.removed)),
-                *(derived.traits, derived.first_day, derived.last_day),
+                *(message.position, message.parent_seq or None, int(message.aside), int(message.removed)),
+                *(message.version_of, derived.traits, derived.first_day, derived.last_day, int(unread)),
             )
-            for seq, thread_id, message, derived in rows
+            for thread_id, message, derived, unread in rows
         ),
     )
 
@@ -64,10 +66,11 @@ def _json(value: Mapping[str, Any]) -> str | None:
 
 
 def _messages(rows: Iterable[Row]) -> list[Message]:
-    return [_message(*row) for row in rows]
+    return [from_row(row) for row in rows]
 
 
-def _message(*row: Any) -> Message:
+def from_row(row: Row) -> Message:
+    """A row of `COLUMNS`."""
     message_id, text, role, speaker, thread, moment, zone, details, metadata, seq, position, parent, *flags = row
     return Message(
         id=message_id,
@@ -80,9 +83,10 @@ def _message(*row: Any) -> Message:
         metadata=json.loads(metadata) if metadata else {},
         seq=seq,
         position=position,
-        parent=parent,
+        parent_seq=parent or 0,
         aside=bool(flags[0]),
         removed=bool(flags[1]),
+        version_of=flags[2],
     )
 
 
@@ -96,9 +100,12 @@ def by_seq(session: Session, user_id: int, seqs: Iterable[int]) -> dict[int, Mes
     return {message.seq: message for message in _messages(rows)}
 
 
-def seqs_of(session: Session, user_id: int, ids: Iterable[str]) -> set[int]:
-    sql = "SELECT seq FROM messages WHERE user_id = ? AND id IN ({})"
-    return {seq for (seq,) in run_for_each(session, sql, user_id, values=ids)}
+def seqs_of(session: Session, user_id: int, ids: Iterable[str]) -> dict[str, int]:
+    return dict(run_for_each(session, "SELECT id, seq FROM messages WHERE user_id = ? AND id IN ({})", user_id, values=ids))
+
+
+def ids_of(session: Session, user_id: int, seqs: Iterable[int]) -> dict[int, str]:
+    return dict(run_for_each(session, "SELECT seq, id FROM messages WHERE user_id = ? AND seq IN ({})", user_id, values=seqs))
 
 
 def with_roles(session: Session, user_id: int, roles: Collection[str], last: int | None = None) -> list[Message]:
@@ -110,12 +117,44 @@ def in_thread(session: Session, thread_id: int, last: int | None = None) -> list
     return _last(session, _ON_BRANCH, last, thread_id)
 
 
-def dialogue(session: Session, thread_id: int, last: int, before: Message | None = None) -> list[Message]:
-    """What a window may hold: questions, replies, and the calls and results between them."""
-    sql = f"{_ON_BRANCH} AND removed = 0 AND role IN ('user', 'assistant', 'tool')"
-    if before is None:
+def dialogue(session: Session, thread_id: int, last: int, until: Message | None = None) -> list[Message]:
+    """Questions, replies, and the calls and results between them, up to the message `until`."""
+    sql = f"{_ON_BRANCH} AND {_DIALOGUE}"
+    if until is None:
         return _last(session, sql, last, thread_id)
-    return _last(session, f"{sql} AND (position, seq) < (?, ?)", last, thread_id, before.position, before.seq)
+    return _last(session, f"{sql} AND (position, seq) <= (?, ?)", last, thread_id, until.position, until.seq)
+
+
+def whole_thread(session: Session, thread_id: int) -> list[Message]:
+    """With what is off the head's path."""
+    return _last(session, f"{_SELECT} WHERE thread_id = ?", None, thread_id)
+
+
+def older_than(session: Session, user_id: int, moment: int) -> list[Message]:
+    return _last(session, f"{_OF_USER} AND moment < ?", None, user_id, moment)
+
+
+def holding_any(session: Session, user_id: int, needles: Sequence[str]) -> list[Message]:
+    """Those whose text has one of these, whatever the case of its ASCII letters."""
+    holds = " OR ".join(["lower(text) LIKE ?"] * len(needles))
+    return _messages(session.run(f"{_OF_USER} AND ({holds})", user_id, *(f"%{needle}%" for needle in needles)))
+
+
+def threads_asking(session: Session, user_id: int, text: str, after_seq: int, count: int) -> list[str]:
+    """The threads in which the user said just this, the latest first."""
+    sql = f"SELECT name {_FROM} WHERE messages.user_id = ? AND seq > ? AND role = 'user' AND text = ?"
+    rows = session.run(f"{sql} ORDER BY seq DESC LIMIT ?", user_id, after_seq, text, count)
+    return list(dict.fromkeys(name for (name,) in rows))
+
+
+def with_trait(session: Session, user_id: int, trait: Trait) -> list[Message]:
+    return _last(session, f"{_OF_USER} AND aside = 0 AND {_has(trait)}", None, user_id)
+
+
+def unread(session: Session, user_id: int, priority: int, count: int) -> list[Message]:
+    """The oldest that the profile's model has yet to read."""
+    sql = f"{_OF_USER} AND unread > 0 AND unread = ? AND aside = 0 ORDER BY moment, seq LIMIT ?"
+    return _messages(session.run(sql, user_id, int(priority), count))
 
 
 def requests(session: Session, thread_id: int, count: int, first: bool = False) -> list[Message]:
@@ -134,11 +173,11 @@ def preceding(session: Session, thread_id: int, mark: Message, count: int) -> li
     return _last(session, f"{_ON_BRANCH} AND (position, seq) < (?, ?)", count, thread_id, mark.position, mark.seq)
 
 
-def following(session: Session, thread_id: int, mark: Message | None, count: int = _ALL) -> list[Message]:
+def following(session: Session, thread_id: int, mark: Message | None, count: int | None = None) -> list[Message]:
     """With no mark, from the thread's beginning."""
     place = (mark.position, mark.seq) if mark else (-_ALL, 0)
     sql = f"{_ON_BRANCH} AND (position, seq) > (?, ?) ORDER BY position, seq LIMIT ?"
-    return _messages(session.run(sql, thread_id, *place, count))
+    return _messages(session.run(sql, thread_id, *place, _ALL if count is None else count))
 
 
 def set_aside_in(session: Session, thread_id: int) -> list[Message]:
@@ -157,7 +196,7 @@ def _last(session: Session, sql: str, count: int | None, *parameters: object) ->
 
 def speakers(session: Session, user_id: int) -> list[str]:
     """Each name that a search's `speaker` can take."""
-    sql = "SELECT DISTINCT COALESCE(speaker, role) FROM messages WHERE user_id = ? AND aside = 0 AND role <> 'setting'"
+    sql = "SELECT DISTINCT COALESCE(speaker, role) FROM messages WHERE user_id = ? AND aside = 0 AND role NOT IN ('setting', 'profile')"
     return sorted(name for (name,) in session.run(sql, user_id))
 
 
@@ -165,9 +204,8 @@ def after(session: Session, user_id: int, seq: int, count: int) -> list[Message]
     return _messages(session.run(f"{_OF_USER} AND seq > ? ORDER BY seq LIMIT ?", user_id, seq, count))
 
 
-def pages(database: Database, user_id: int) -> Iterator[list[Message]]:
+def pages(database: Database, user_id: int, seq: int = 0) -> Iterator[list[Message]]:
     """All of a user's messages, those set aside too, in the order they were stored, a few thousand at a time."""
-    seq = 0
     while True:
         with database.read() as session:
             page = after(session, user_id, seq, _PAGE)
@@ -183,7 +221,7 @@ def texts_to_embed(session: Session, user_id: int, seq: int, last_seq: int, coun
 
 
 def rows_to_index(session: Session, user_id: int, seq: int, last_seq: int) -> list[Row]:
-    """The fields of `recall.batch.Entry`, then a passage's details."""
+    """The fields of `search.batch.Entry`, then a passage's details."""
     return session.run(
         f"""SELECT seq, text, name, COALESCE(speaker, role), moment, zone, traits, first_day, last_day,
                    role, position, CASE WHEN role = 'document' THEN details END {_FROM}
@@ -220,7 +258,7 @@ def set_details(session: Session, user_id: int, seq: int, details: Details) -> N
 
 
 def delete(session: Session, user_id: int, seqs: Sequence[int]) -> None:
-    for table in ("statements", "vectors", "messages"):
+    for table in ("statements", "vectors", "sources", "messages"):
         run_for_each(session, f"DELETE FROM {table} WHERE user_id = ? AND seq IN ({{}})", user_id, values=seqs)
 
 

@@ -12,7 +12,6 @@ from threadkeep.storage.moments import time_at
 
 BY_RULE = "rule"
 BY_MODEL = "model"
-OUTDATED = -1  # as a user's `facts_revision`: the rules of an earlier release made their statements
 
 _SELECT = """SELECT subject, relation, value, holds, sure, kin, replaces, origin, messages.id, seq, moment, zone,
                     position, thread_id, statements.id, fact_id, follows, revision, details
@@ -57,10 +56,6 @@ def revision(session: Session, user_id: int) -> int:
     return next((int(found) for (found,) in session.run("SELECT facts_revision FROM users WHERE id = ?", user_id)), 0)
 
 
-def outdated_users(session: Session) -> list[str]:
-    return [name for (name,) in session.run(f"SELECT name FROM users WHERE facts_revision = {OUTDATED}")]
-
-
 def in_order(session: Session, user_id: int, set_aside_too: bool = False) -> list[Sourced]:
     """By the date of their message, not by when they were stored: an old import never overrides newer news."""
     sql = f"{_SELECT} AND aside <= ? ORDER BY moment, position, seq, statements.id"
@@ -102,6 +97,11 @@ def set_replaces(session: Session, row: int, replaces: str) -> None:
 def delete_by_origin(session: Session, user_id: int, origin: str) -> None:
     session.run("DELETE FROM statements WHERE user_id = ? AND origin = ?", user_id, origin)
     users.note_new_facts(session, user_id)
+
+
+def delete_of_message(session: Session, user_id: int, seq: int) -> None:
+    if session.run("DELETE FROM statements WHERE user_id = ? AND seq = ? RETURNING id", user_id, seq):
+        users.note_new_facts(session, user_id)
 
 
 def delete_values(session: Session, user_id: int, seq: int, values: Iterable[str]) -> None:

@@ -7,7 +7,9 @@ from threadkeep.storage.database import Database, Row, Session
 from threadkeep.storage.messages import Trait
 
 _PAGE = 2_000
-_TABLES = "users", "threads", "thread_owners", "messages", "vectors", "statements", "items", "forgotten"
+_TABLES: tuple[str, ...] = "users", "threads", "thread_owners", "messages", "vectors", "statements", "items", "forgotten"
+_TABLES += "sources", "jobs", "api_keys"
+_NUMBERED = "users", "threads", "statements", "items"
 _NO_MESSAGE = "NOT EXISTS (SELECT 1 FROM messages WHERE messages.user_id = t.user_id AND messages.seq = t.seq)"
 _STRAYS = {
     "vectors have no message": f"vectors t WHERE {_NO_MESSAGE}",
@@ -18,9 +20,10 @@ _STRAYS = {
 }
 
 
-def note_erasure(session: Session) -> None:
+def note_erasure(database: Database, session: Session) -> None:
     """Called in the transaction that erases, so that a wipe which a crash cut short is not forgotten."""
-    session.run("UPDATE format SET unwiped = unwiped + 1")
+    if database.can_wipe:
+        session.run("UPDATE format SET unwiped = unwiped + 1")
 
 
 def needs_wipe(database: Database) -> int:
@@ -29,7 +32,7 @@ def needs_wipe(database: Database) -> int:
 
 
 def finish_wipe(database: Database) -> None:
-    if erasures := needs_wipe(database):
+    if database.can_wipe and (erasures := needs_wipe(database)):
         try:
             database.wipe()
         except StorageError as error:
@@ -46,7 +49,7 @@ def derived_problems(session: Session) -> list[str]:
 
 
 def delete_strays(session: Session, user_id: int) -> None:
-    for table in ("vectors", "statements"):
+    for table in ("vectors", "statements", "sources"):
         session.run(f"DELETE FROM {table} AS t WHERE user_id = ? AND {_NO_MESSAGE}", user_id)
 
 
@@ -76,7 +79,7 @@ def _copy_table(source: Database, reading: Session, target: Database, writing: S
 
     while rows := cursor.fetchmany(_PAGE):
         writing.run_many(f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({parameters})", converted(rows))
-    if columns[0] == "id":
+    if table in _NUMBERED:
         writing.run(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), max(id)) FROM {table}")
 
 

@@ -4,6 +4,11 @@ import secrets
 from dataclasses import dataclass, fields
 
 from threadkeep.storage.database import Database, Session
+from threadkeep.storage.moments import time_at
+from threadkeep.records import UserInfo
+
+
+_TABLES = "statements", "vectors", "sources", "messages", "threads", "thread_owners", "changes", "segments", "jobs"
 
 
 @dataclass(frozen=True)
@@ -15,7 +20,7 @@ class User:
     erasures: int  # new whenever something is forgotten, so a checkpoint can tell that it is older
     facts_revision: int
     embedded_seq: int  # messages up to here have their vectors
-    extracted_seq: int  # a model has read the messages up to here for facts
+    profile_revision: int
     last_seen: int | None
     embedder: str | None
     embedder_probe: bytes | None
@@ -26,7 +31,8 @@ def nobody(name: str) -> User:
     return User(0, name, 0, 0, 0, 0, 0, 0, None, None, None)
 
 
-_SELECT = f"SELECT {', '.join(column.name for column in fields(User))} FROM users"
+COLUMNS = [f"users.{column.name}" for column in fields(User)]
+_SELECT = f"SELECT {', '.join(COLUMNS)} FROM users"
 
 
 def find(session: Session, name: str) -> User | None:
@@ -44,8 +50,30 @@ def lock(database: Database, session: Session, name: str) -> User | None:
 
 def lock_or_create(database: Database, session: Session, name: str) -> User:
     while (user := lock(database, session, name)) is None:
-        session.run("INSERT INTO users (name, erasures) VALUES (?, ?) ON CONFLICT DO NOTHING", name, _unique())
+        create(session, name)
     return user
+
+
+def create(session: Session, name: str) -> None:
+    session.run("INSERT INTO users (name, erasures) VALUES (?, ?) ON CONFLICT DO NOTHING", name, _unique())
+
+
+def outdated(session: Session) -> list[str]:
+    """Those whose facts and traits were derived by an earlier release's rules."""
+    return [name for (name,) in session.run("SELECT name FROM users WHERE outdated = 1")]
+
+
+def is_outdated(session: Session, user_id: int) -> bool:
+    return bool(session.run("SELECT 1 FROM users WHERE id = ? AND outdated = 1", user_id))
+
+
+def listed(session: Session, after: str, count: int) -> list[UserInfo]:
+    """By name, with what they and the assistant have said."""
+    said = "FROM messages WHERE user_id = users.id AND aside = 0 AND role IN ('user', 'assistant', 'system', 'tool')"
+    sql = f"SELECT name, (SELECT count(*) {said}), (SELECT max(moment) {said}) FROM users WHERE name > ?"
+    has_any = "EXISTS (SELECT 1 FROM messages WHERE user_id = users.id)"
+    rows = session.run(f"{sql} AND {has_any} ORDER BY name LIMIT ?", after, count)
+    return [UserInfo(name, said, None if last is None else time_at(last).astimezone()) for name, said, last in rows]
 
 
 def update(session: Session, user_id: int, **values: object) -> None:
@@ -58,6 +86,10 @@ def note_new_facts(session: Session, user_id: int) -> None:
     update(session, user_id, facts_revision=_unique())
 
 
+def note_new_profile(session: Session, user_id: int) -> None:
+    update(session, user_id, profile_revision=_unique())
+
+
 def note_erasure(session: Session, user_id: int) -> None:
     update(session, user_id, erasures=_unique())
 
@@ -67,6 +99,6 @@ def _unique() -> int:
 
 
 def delete(session: Session, user_id: int) -> None:
-    for table in ("statements", "vectors", "messages", "threads", "thread_owners", "changes", "segments"):
+    for table in _TABLES:
         session.run(f"DELETE FROM {table} WHERE user_id = ?", user_id)
     session.run("DELETE FROM users WHERE id = ?", user_id)

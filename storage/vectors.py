@@ -30,5 +30,9 @@ def between(
     return ([row[0] for row in rows], database.unpack_vectors([row[1] for row in rows])) if rows else None
 
 
+def delete(session: Session, user_id: int, seq: int) -> None:
+    session.run("DELETE FROM vectors WHERE user_id = ? AND seq = ?", user_id, seq)
+
+
 def delete_all(session: Session, user_id: int) -> None:
     session.run("DELETE FROM vectors WHERE user_id = ?", user_id)

@@ -13,9 +13,8 @@ from threadkeep.apps.cli.options import user_name
 from threadkeep.apps.cli.output import notice
 from threadkeep.errors import InputError
 from threadkeep.graph.wiring import build_graph
-from threadkeep.memory.api import Memory
-from threadkeep.memory.inputs import OWN_USER, checked_name
-from threadkeep.memory.turn import owners
+from threadkeep.memory.api import Memory, turns_of
+from threadkeep.memory.archive.inputs import OWN_USER, checked_name
 
 _NO_KEY = (
     "No model is set, so I calculate, echo, remember and recall, but write no answers of my own. "
@@ -43,18 +42,17 @@ class Conversation:
 
     def _named(self, thread: str, user: str | None) -> str:
         thread = checked_name(thread, "--thread")
-        owner = owners.owner(self.memory, thread) or ""
+        owner = turns_of(self.memory).state(None, thread).owner or ""
         if user is None and owner.startswith(OWN_USER):  # begun in Studio or Python with no user
             self.user = owner
-        self.user = owners.admit(self.memory, thread, self.user, claim=False)
+        self.user = turns_of(self.memory).admit(thread, self.user, claim=False)[0]
         return thread
 
     def _last(self) -> str | None:
         for thread in self.memory.threads(self.user):
             with suppress(InputError):
-                if not thread.id.startswith("threadkeep:") and owners.admit(
-                    self.memory, thread.id, self.user, claim=False
-                ):
+                if not thread.id.startswith("threadkeep:"):
+                    turns_of(self.memory).admit(thread.id, self.user, claim=False)
                     return thread.id
         return None
 

@@ -32,7 +32,7 @@ def history(
     db: Db = None,
 ) -> None:
     """Show what was said, oldest first: in one thread, or in all."""
-    from threadkeep.memory.inputs import OWN_USER
+    from threadkeep.memory.archive.inputs import OWN_USER
 
     with open_memory(db) as memory:
         said = memory.history(user_name(user), thread, last=last)
@@ -81,9 +81,9 @@ def facts(
     """List what is known about you, each fact with the message it came from."""
     with open_memory(db) as memory:
         if extract:
-            from threadkeep.memory.tasks import extract_now
+            from threadkeep.memory.tasks import catch_up_with_default_model
 
-            extract_now(memory, user_name(user))
+            catch_up_with_default_model(memory, user_name(user))
         found = memory.facts(user_name(user), about=about, history=history)
     if as_json:
         output.as_json([asdict(fact) for fact in found])

@@ -79,7 +79,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def show_messages(messages: Iterable[Message], with_thread: bool = False, most_chars: int | None = None) -> None:
-    from threadkeep.memory.context.prompt_text import source_of
+    from threadkeep.memory.archive.quoting import source_of
 
     for message in messages:
         where = f"  thread {message.thread}" if with_thread and not message.document else ""

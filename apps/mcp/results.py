@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.facts.relations import describe
 from threadkeep.language.summaries import best_excerpt
-from threadkeep.memory.context.prompt_text import source_of
+from threadkeep.memory.archive.quoting import source_of
 from threadkeep.records import Fact, Message
 
 MOST_FACTS = 200

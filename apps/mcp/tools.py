@@ -12,7 +12,7 @@ from threadkeep.apps.mcp.results import MOST_FACTS, Facts, Forgotten, Listed, Re
 from threadkeep.errors import InputError, ThreadkeepError
 from threadkeep.memory.api import Memory
 from threadkeep.memory.context.changes import newer_first
-from threadkeep.memory.inputs import checked_name, checked_text, checked_time
+from threadkeep.memory.archive.inputs import checked_name, checked_text, checked_time
 from threadkeep.memory.search.conditions import Where
 
 THREAD = "threadkeep:mcp"

@@ -15,7 +15,7 @@ from threadkeep.apps.web.served import Served, Serving, checked_conversation
 from threadkeep.apps.web.turns import RunningTurn
 from threadkeep.apps.web.views import Body
 from threadkeep.errors import InputError
-from threadkeep.memory.inputs import checked_text, new_id
+from threadkeep.memory.archive.inputs import checked_text, new_id
 from threadkeep.records import Message
 
 router = APIRouter(tags=["chat"])

@@ -18,7 +18,7 @@ from threadkeep.apps.web.served import Serving
 from threadkeep.errors import FormatError, InputError, StorageError
 from threadkeep.formats import export_file, read_document
 from threadkeep.formats.files import import_with_report
-from threadkeep.memory.inputs import checked_name
+from threadkeep.memory.archive.inputs import checked_name
 
 router = APIRouter(tags=["files"])
 

@@ -9,7 +9,7 @@ from threadkeep.apps.web.turns import Turns
 from threadkeep.errors import InputError
 from threadkeep.memory.api import Memory
 from threadkeep.memory.browsing import Browser
-from threadkeep.memory.inputs import checked_name
+from threadkeep.memory.archive.inputs import checked_name
 from threadkeep.records import Message
 
 _NOT_CONVERSATIONS = "document:", "threadkeep:"

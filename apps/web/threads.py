@@ -11,8 +11,9 @@ from threadkeep.apps.web.served import Serving, checked_conversation
 from threadkeep.apps.web.views import Body, MessageView, message_view
 from threadkeep.errors import InputError
 from threadkeep.language.catalog import languages
-from threadkeep.memory import browsing, versions
-from threadkeep.memory.inputs import checked_name
+from threadkeep.memory import browsing
+from threadkeep.memory.archive import versions
+from threadkeep.memory.archive.inputs import checked_name
 from threadkeep.records import Thread
 
 router = APIRouter(tags=["threads"])

@@ -13,6 +13,7 @@ from threadkeep.apps.web.problems import for_the_page
 from threadkeep.errors import ThreadkeepError
 from threadkeep.graph.wiring import build_graph
 from threadkeep.memory.api import Memory
+from threadkeep.nodes.setup import Run
 
 log = logging.getLogger("threadkeep")
 
@@ -95,7 +96,7 @@ class Turns:
                     turn.draft += chunk[0].text
         except asyncio.CancelledError:
             if turn.keeps_draft and turn.draft.strip() and self.model:
-                stopped = self._graph.setup.turn(self._user, turn.thread)
+                stopped = Run(self._graph.setup, self._user, turn.thread)
                 await asyncio.to_thread(stopped_reply.keep, stopped, turn.state, turn.draft, self.model)
             raise
         turn.reply = turn.state["messages"][-1]

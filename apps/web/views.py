@@ -10,9 +10,9 @@ from threadkeep.apps.web.markdown import to_plain
 from threadkeep.apps.web.rendering import to_html
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.facts.relations import describe
-from threadkeep.memory.deriving import statements_in
-from threadkeep.memory.versions import Versions
-from threadkeep.records import Fact, Message
+from threadkeep.memory.facts.deriving import statements_in
+from threadkeep.memory.archive.versions import Versions
+from threadkeep.records import Fact, Message, ProfileEntry
 
 PAGED_CHARS = 20_000
 QUOTED_CHARS = 320
@@ -68,8 +68,12 @@ def _setting_in_words(setting: Message) -> str:
 
 def _is_markdown(message: Message) -> bool:
     """Only what a model wrote. Our own replies quote the user, whose 2*3*4 has no italics."""
-    ours = message.details.get("stock") or message.details.get("tool")
+    ours = message.details.get("tool") or (message.details.get("stock") and not _is_models_summary(message))
     return message.role in ("assistant", "summary") and not ours
+
+
+def _is_models_summary(reply: Message) -> bool:
+    return "topics" in reply.details and "model" in reply.details.get("usage", ())
 
 
 class MessageView(Quote):
@@ -90,7 +94,7 @@ def message_view(message: Message, most_chars: int = PAGED_CHARS, versions: Vers
         shortened=text != whole,
         html=to_html(text) if _is_markdown(message) and len(text) <= limits.MESSAGE_CHARS else None,
         tool=str(details["tool"]) if details.get("tool") else None,
-        explained="why" in details,
+        explained="usage" in details,
         unanswered=bool(details.get("unanswered")),
         cut_short=bool(details.get("cut_short")),
         versions=versions,
@@ -110,3 +114,16 @@ class FactView(BaseModel):
     @classmethod
     def of(cls, fact: Fact) -> Self:
         return cls(**vars(fact), text=describe(fact.subject, fact.relation, fact.value, DEFAULT_LANGUAGE))
+
+
+class EntryView(BaseModel):
+    id: str
+    kind: str = Field(description='"about", "wish" or "task".')
+    text: str
+    since: datetime
+    until: datetime | None
+    sources: list[str]
+
+    @classmethod
+    def of(cls, entry: ProfileEntry) -> Self:
+        return cls(**vars(entry))

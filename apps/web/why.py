@@ -1,5 +1,6 @@
 """The route that explains a reply, from the record that its turn left."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, Self
@@ -9,10 +10,12 @@ from pydantic import BaseModel, Field, ValidationError
 
 from threadkeep import limits
 from threadkeep.apps.web.served import Serving
-from threadkeep.apps.web.views import FactView, Quote
-from threadkeep.records import Excerpt, Message
+from threadkeep.apps.web.views import EntryView, FactView, Quote
+from threadkeep.records import Excerpt, Link, Message, Source
 
 router = APIRouter(tags=["chat"])
+
+Linked = list[tuple[Source, Message | None]]
 
 _LOOKED_BACK = 200  # messages before a reply: more than a prompt holds
 
@@ -24,16 +27,8 @@ class _Cost(BaseModel):
     ms: int | None = None
 
 
-class _Recorded(_Cost):
+class _Usage(_Cost):
     window: int = Field(0, ge=0, le=limits.WINDOW_MESSAGES)
-    conversation: list[str] = []
-    facts: list[str] = []
-    recalled: list[str] = []
-    cuts: dict[str, list[tuple[int, int]]] = {}
-    conversation_cuts: dict[str, list[tuple[int, int]]] = {}
-    quotes: list[str] = []
-    answers: str | None = None
-    tool: str = "none"
 
 
 class Sent(Quote):
@@ -61,10 +56,11 @@ class Why(_Cost):
     route: str = Field(description='"calculator", "echo", another tool, or "none".')
     window: list[Sent]
     exact: bool = Field(description="False for an old reply, whose record only counts its window.")
+    profile: list[EntryView]
     facts: list[FactView]
     recalled: list[Sent]
     calls: list[CallView]
-    quoted: list[Quote] = Field(description="What a reply without a model was taken from.")
+    quoted: list[Quote] = Field(description="What a summary, or a reply without a model, was taken from.")
     forgotten: int = Field(description="How many of the facts and messages have been forgotten since.")
     forgotten_at: dict[str, list[int]] = Field(description="The places that those had in each list, from 0.")
 
@@ -74,45 +70,51 @@ def explain_reply(served: Serving, id: str) -> Why:
     """What a reply was made from, and what it cost."""
     try:
         reply = served.messages([id])[0]
-        noted = _Recorded.model_validate({**reply.details, **reply.details["why"]})
-        before = served.browser.leading_to(reply, max(_LOOKED_BACK, 2 * noted.window))
+        usage = _Usage.model_validate(reply.details["usage"])
+        before = served.browser.leading_to(reply, max(_LOOKED_BACK, 2 * usage.window))
         calls = _calls(list(takewhile(lambda message: message.role == "tool", reversed(before)))[::-1])
-    except (LookupError, TypeError, ValidationError):  # an import may bring any details
+        linked: defaultdict[Link, Linked] = defaultdict(list)
+        for source, message in served.browser.sources_of(reply):
+            linked[source.link].append((source, message))
+        window, recalled = _as_sent(linked[Link.CONVERSATION]), _as_sent(linked[Link.RECALLED])
+        facts = list(dict.fromkeys(source.note for source, _ in linked[Link.FACT]))
+    except (LookupError, TypeError, ValueError):  # an import may bring any details
         raise HTTPException(404, "There is no record of how that reply was made.") from None
-    seen = served.browser.as_seen_by(reply, [*noted.conversation, *noted.recalled, *noted.quotes], before)
     known = {fact.id: fact for fact in served.memory.facts(served.user, history=True)}
-    exact = bool(noted.conversation) or not noted.window
+    entries = {entry.id: entry for entry in served.memory.profile(served.user, history=True)}
     gaps = {
-        "window": _missing(noted.conversation, seen),
-        "facts": _missing(noted.facts, known),
-        "recalled": _missing(noted.recalled, seen),
+        "window": _missing(linked[Link.CONVERSATION]),
+        "facts": [place for place, key in enumerate(facts) if key not in known],
+        "recalled": _missing(linked[Link.RECALLED]),
+        "profile": _missing(linked[Link.PROFILE]),
     }
     return Why(
-        **noted.model_dump(include=set(_Cost.model_fields)),
-        route=noted.tool,
-        window=_as_sent(noted.conversation, noted.conversation_cuts, seen) if exact else _counted_window(before, noted),
-        exact=exact,
-        facts=[FactView.of(known[each]) for each in noted.facts if each in known],
-        recalled=_as_sent(noted.recalled, noted.cuts, seen),
+        **usage.model_dump(exclude={"window"}),
+        route=str(reply.details.get("tool", "none")),
+        window=window or _counted_window(before, usage.window),
+        exact=bool(window) or not usage.window,
+        profile=[EntryView.of(entries[m.id]) for _, m in linked[Link.PROFILE] if m and m.id in entries],
+        facts=[FactView.of(known[key]) for key in facts if key in known],
+        recalled=recalled,
         calls=calls,
-        quoted=[Quote.of(seen[each]) for each in noted.quotes if each in seen],
+        quoted=[Quote.of(message) for _, message in linked[Link.QUOTE] if message],
         forgotten=sum(map(len, gaps.values())),
         forgotten_at=gaps,
     )
 
 
-def _as_sent(ids: Sequence[str], cuts: Mapping[str, list[tuple[int, int]]], seen: Mapping[str, Message]) -> list[Sent]:
-    return [Sent.cut_to(seen[each], cuts.get(each)) for each in ids if each in seen]
+def _as_sent(linked: Linked) -> list[Sent]:
+    return [Sent.cut_to(message, [(a, b) for a, b in source.note or ()]) for source, message in linked if message]
 
 
-def _missing(ids: Sequence[str], found: Collection[str]) -> list[int]:
-    return [place for place, each in enumerate(ids) if each not in found]
+def _missing(linked: Linked) -> list[int]:
+    return [place for place, (_, message) in enumerate(linked) if message is None]
 
 
-def _counted_window(before: Sequence[Message], noted: _Recorded) -> list[Sent]:
-    earlier = takewhile(lambda message: message.id != noted.answers, before)
-    said = [message for message in earlier if message.role in ("user", "assistant")]
-    return [Sent.cut_to(message, None) for message in said[-noted.window :]]
+def _counted_window(before: Sequence[Message], count: int) -> list[Sent]:
+    """Format 1 only counted the messages before the question."""
+    said = [message for message in before if message.role in ("user", "assistant")][:-1]
+    return [Sent.cut_to(message, None) for message in said[-count:]] if count else []
 
 
 def _calls(steps: Sequence[Message]) -> list[CallView]:

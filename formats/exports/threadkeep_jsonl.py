@@ -12,11 +12,13 @@ from threadkeep.errors import FormatError
 from threadkeep.formats.exports.atomic import replacing
 from threadkeep.formats.exports.json_values import Values
 from threadkeep.formats.exports.shapes import FreeValue, OptionalTime, Shape, Time, checked
-from threadkeep.records import Message, Statement
+from threadkeep.records import Link, Message, Source, Statement
+from threadkeep.storage.moments import moment_of
+from threadkeep.formats.exports.older_export import OlderExport
 from threadkeep.transfer import Claim, Entry, Kept, LastSeen, Preference, ThreadTitle
 
 NAME = "threadkeep"
-VERSION = 2
+VERSION = 3
 
 _LINE_BREAKS = {mark: f"\\u{mark:04x}" for mark in (0x85, 0x2028, 0x2029)}  # to many editors, and to splitlines()
 
@@ -29,11 +31,17 @@ class _Line(Shape):
     type: Literal["message", "preference", "claim", "thread", "last_seen", "end"]
 
 
+class _Source(Shape):
+    link: Link = Field(strict=False)
+    id: str = ""
+    note: FreeValue = None
+
+
 class _Message(Shape):
     id: str
     thread: str
     at: Time
-    role: Literal["user", "assistant", "system", "tool", "document", "summary", "setting"]
+    role: Literal["user", "assistant", "system", "tool", "document", "summary", "setting", "profile"]
     speaker: str | None = None
     text: str
     details: dict[str, FreeValue] = Field(default_factory=dict)
@@ -41,7 +49,9 @@ class _Message(Shape):
     position: int = Field(0, gt=-(2**62), lt=2**62)
     parent: str | None = None
     aside: bool = False
+    version_of: str | None = None
     removed: bool = False
+    sources: list[_Source] = Field(default_factory=list)
 
 
 class _Preference(Shape):
@@ -63,6 +73,7 @@ class _Claim(Shape):
 class _Thread(Shape):
     thread: str
     title: str
+    renames: int = Field(0, ge=0, lt=2**62)
 
 
 class _LastSeen(Shape):
@@ -81,10 +92,12 @@ def read(values: Values) -> Iterator[Entry]:
     line, value = next(values)
     if (version := checked(_Header, value, f"line {line}").version) > VERSION:
         raise FormatError(f"line {line}: it is of version {version}, so it needs a newer Threadkeep")
+    upgrade = OlderExport()
     for count, (line, value) in enumerate(values):
         place = f"line {line}"
         if (kind := checked(_Line, value, place).type) != "end":
-            yield _entry(kind, value, place)
+            entry = _entry(kind, value, place)
+            yield upgrade.of(entry, place) if version < VERSION and isinstance(entry, Message) else entry
             continue
         if (stated := checked(_End, value, place).entries) != count:
             raise FormatError(f"{place}: the closing line counts {stated} entries, but the file has {count}")
@@ -109,7 +122,10 @@ def write_entries(path: Path, entries: Iterable[Kept]) -> int:
 def _entry(kind: str, value: object, place: str) -> Entry:
     match kind:
         case "message":
-            return Message(**vars(checked(_Message, value, place)))
+            message = checked(_Message, value, place)
+            sources = tuple(Source(**vars(source)) for source in message.sources)
+            position = message.position or moment_of(message.at)
+            return Message(**vars(message) | {"sources": sources, "position": position})
         case "preference":
             return Preference(**vars(checked(_Preference, value, place)))
         case "claim":
@@ -126,7 +142,9 @@ def _fields(entry: Kept) -> dict[str, Any]:
     match entry:
         case Message():
             fields = {name: getattr(entry, name) for name in _Message.model_fields}
-            return {"type": "message"} | {name: value for name, value in fields.items() if value not in (None, {}, 0)}
+            fields["position"] = entry.position * (entry.position != moment_of(entry.at))
+            fields["sources"] = [_source_fields(source) for source in entry.sources]
+            return {"type": "message"} | {name: value for name, value in fields.items() if value not in (None, {}, [], 0)}
         case Preference():
             return {"type": "preference", **vars(entry)}
         case Claim():
@@ -136,6 +154,10 @@ def _fields(entry: Kept) -> dict[str, Any]:
             return {"type": "thread", **vars(entry)}
         case LastSeen():
             return {"type": "last_seen", **vars(entry)}
+
+
+def _source_fields(source: Source) -> dict[str, Any]:
+    return {name: value for name in _Source.model_fields if (value := getattr(source, name))}
 
 
 def _line(fields: dict[str, Any]) -> str:

@@ -12,6 +12,10 @@ def has_first_person(text: str) -> bool:
     return not _listed("oneself", None).isdisjoint(words(text))
 
 
+def has_second_person(text: str) -> bool:
+    return not _listed("addressed", None).isdisjoint(words(text))
+
+
 def speaks_of_self(sentence: str, language: str) -> bool:
     """Always true in a language that leaves its pronouns out."""
     return languages()[language]["claims"].get("drops_pronouns") or has_first_person(sentence)

@@ -49,6 +49,12 @@ def find_echo(text: str) -> EchoRequest | None:
     return None
 
 
+def may_ask_for_echo(text: str) -> bool:
+    """Whether it has any word for saying something again."""
+    simple = plain(text[:_HEAD_CHARS] + " " + text[-_HEAD_CHARS:])
+    return any(phrases(language, "requests", "repeating").within(simple) for language in languages())
+
+
 def _is_about_an_echo(text: str, language: str) -> bool:
     """A capital tells them apart: "Echo chambers are bad" begins a sentence; "echo chambers are bad" is a command."""
     return (

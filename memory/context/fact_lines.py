@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from threadkeep.language.words import content_words
-from threadkeep.memory.context.prompt_text import quoted, section
+from threadkeep.memory.archive.quoting import quoted, section
 from threadkeep.memory.facts.knowledge import Knowledge
 from threadkeep.models.tokens import clip_to_tokens, estimate_tokens
 from threadkeep.records import USER, Fact
@@ -17,13 +17,17 @@ def touched_by(known: Knowledge, question: str) -> list[Fact]:
     return known.mentioning(content_words(question[:2_000], None))[:-9:-1]
 
 
-def list_facts(known: Knowledge, first: Sequence[Fact], tokens: int) -> tuple[str, list[Fact]]:
-    """The user's name, the facts that are wanted `first`, their preferences, then the newest."""
+def usual_facts(known: Knowledge) -> list[Fact]:
+    """The user's name, their preferences, then the newest."""
     kinds = [kind for start in _ALWAYS for kind in [k for k in known.relations() if k.startswith(start)][-5:]]
-    essential = [fact for kind in kinds for fact in known.of(USER, kind, last=5)]
+    return [*(fact for kind in kinds for fact in known.of(USER, kind, last=5)), *known.newest(20)]
+
+
+def list_facts(known: Knowledge, facts: Sequence[Fact], tokens: int) -> tuple[str, list[Fact]]:
+    """As many of the first as fit."""
     lines: dict[Fact, str] = {}
     left = min(tokens, _MOST_TOKENS)
-    for fact in dict.fromkeys([*essential[:1], *first, *essential, *known.newest(20)]):
+    for fact in dict.fromkeys(facts):
         line = _line(fact, known.kin_of(fact))
         if (left := left - estimate_tokens(line) - 1) < 0:
             break

@@ -1,21 +1,24 @@
 """What a model is told of a user's memory, inside a budget that does not grow with the history."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from threadkeep.language.requests.questions import is_follow_up, is_question
 from threadkeep.language.requests.scope import Scope, scope_of
-from threadkeep.memory.archive import Archive
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.context import changes, later
 from threadkeep.memory.context.choosing import worth_quoting
 from threadkeep.memory.context.fact_lines import list_facts, touched_by
 from threadkeep.memory.context.sections import LEAST_EXCERPT_TOKENS, Section
-from threadkeep.memory.context.standing import always_applies, by_bearing, standing
+from threadkeep.memory.facts.standing import Standing, always_applies, sort_by_relevance, standing
+from threadkeep.memory.context.profile_part import INSTRUCTIONS_HEADING, ProfilePart, profile_part
+from threadkeep.memory.profile import entries
+from threadkeep.memory.profile.keeper import ProfileKeeper
 from threadkeep.memory.context.thread_parts import last_thread, outline, with_results
 from threadkeep.memory.facts.knowledge import Knowledge
 from threadkeep.memory.search.recaller import Recaller
 from threadkeep.models.tokens import estimate_tokens
-from threadkeep.records import USER, Context, Excerpt, Fact, Hit, Message
+from threadkeep.records import USER, Context, Excerpt, Fact, Hit, Link, Message, Source
 from threadkeep.storage.messages import Trait
 from threadkeep.storage.users import User
 
@@ -41,18 +44,58 @@ class Need:
     in_view: Collection[str] = ()  # the IDs of the messages that the model has whole already
     earlier: Sequence[str] = ()  # the user's last messages in this thread, oldest first
     shared: Sequence[str] = ()  # other users, whose messages are ranked with the user's
+    budget: int = 0  # the whole prompt's tokens, if the conversation has taken some of them
 
 
-def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Context:
-    scope, known = scope_of(need.text), archive.knowledge(user)
+@dataclass(frozen=True)
+class Gathered:
+    profile: str  # the same for every question
+    recalled: str
+    context: Context
+    links: list[Source]
+
+
+def gather(archive: Archive, recaller: Recaller, profiles: ProfileKeeper, user: User, need: Need) -> Gathered:
+    known = archive.knowledge(user)  # once, as another thread may replace it
+    wishes = standing(recaller.with_trait(user, Trait.INSTRUCTS, _MOST_INSTRUCTIONS), archive.own_names(user))
+    usual = profile_part(archive, user, known, profiles.entries(user), wishes.in_force, need.budget or need.tokens, need.tokens)
+    left = need.tokens - estimate_tokens(usual.text) - 2 * bool(usual.text)
+    in_view = {*need.in_view, *(m.id for m in usual.entries), *(m.id for m in usual.instructions if m.is_whole)}
+    recalled = Context()
+    if need.text.strip():
+        recalled = _on_question(archive, recaller, user, known, replace(need, tokens=left, in_view=in_view), usual, wishes)
+    text = "\n\n".join(filter(None, [usual.text, recalled.text]))
+    quoted, facts = (*usual.instructions, *recalled.sources), (*usual.facts, *recalled.facts)
+    context = Context(text, quoted, facts, tuple(map(entries.as_entry, usual.entries)))
+    seen = [Source(Link.PROFILE, entry.id, entry.seq) for entry in usual.entries]
+    return Gathered(usual.text, recalled.text, context, [*seen, *links_to(known, context)])
+
+
+def links_to(known: Knowledge, context: Context) -> list[Source]:
+    """A reply's record of the messages and facts that its writer saw."""
+    own: dict[int, list[Excerpt]] = {}  # a message may be quoted twice, as an instruction and as a hit
+    for excerpt in (excerpt for excerpt in context.sources if not excerpt.owner):
+        own.setdefault(excerpt.seq, []).append(excerpt)
+    links = [Source(Link.SHARED, note=[each.owner, each.id]) for each in context.sources if each.owner]
+    for seq, parts in own.items():
+        spans = None if any(part.is_whole for part in parts) else sorted({s for part in parts for s in part.spans})
+        links.append(Source(Link.RECALLED, parts[0].id, seq, spans))
+    return [*links, *(Source(Link.FACT, s.source, s.seq, fact.id) for fact in context.facts for s in known.stating(fact))]
+
+
+def _on_question(
+    archive: Archive, recaller: Recaller, user: User, known: Knowledge, need: Need, usual: ProfilePart, wishes: Standing
+) -> Context:
+    scope = scope_of(need.text)
     hits = [] if scope.small_talk else _recall(recaller, user, need, scope)
     touched, ends = touched_by(known, need.text), later.outcomes(known, hits)
     instead = [fact for found in ends.values() for _, facts in found for fact in facts][:_BEST_HITS]
-    listed, facts = list_facts(known, [*instead, *touched], int(need.tokens * _FACTS_SHARE))
-    asked = [fact for fact in touched[: later.MOST_LATER] if fact in facts and is_question(need.text)]
-    since = _said_since(archive, recaller, user, known, facts, asked, need)
-    wishes = standing(recaller.with_trait(user, Trait.INSTRUCTS, _MOST_INSTRUCTIONS), archive.own_names(user))
-    sections = [_instructions(wishes.in_force, hits, need, scope)]
+    further = [fact for fact in (*instead, *touched) if fact not in usual.facts]
+    listed, facts = list_facts(known, further, int(need.tokens * _FACTS_SHARE))
+    shown = [*usual.facts, *facts]
+    asked = [fact for fact in touched[: later.MOST_LATER] if fact in shown and is_question(need.text)]
+    since = _said_since(archive, recaller, user, known, shown, asked, need)
+    sections = [_instructions(usual.other_instructions, hits, need, scope)]
     marks = dict.fromkeys(wishes.withdrawn, changes.WITHDRAWN)
 
     def left() -> int:
@@ -74,7 +117,7 @@ def gather(archive: Archive, recaller: Recaller, user: User, need: Need) -> Cont
     if scope.last_thread and (thread := last_thread(archive, user, need.thread)):
         said = unquoted(outline(archive, user, thread))
         sections.append(_thread("The last conversation:", said, need.text, int(left() * _LAST_THREAD_SHARE), marks))
-    said = with_results(archive, user, _with_last_words(archive, user, known, hits, ends))
+    said = with_results(archive, user, _prepend_corrections(archive, user, known, hits, ends))
     said = [message for message in said if message.owner or message.id not in need.in_view]
     recalled, note = _recalled(unquoted(said), need.text, left(), scope, known, marks)
     instructions, since_facts, *threads = sections
@@ -104,7 +147,7 @@ def _said_since(
     return [*doubted, *later.latest(m for m in naming if m.id not in need.in_view and m.id not in doubts)]
 
 
-def _with_last_words(
+def _prepend_corrections(
     archive: Archive,
     user: User,
     known: Knowledge,
@@ -133,10 +176,8 @@ def _recall(recaller: Recaller, user: User, need: Need, scope: Scope) -> list[Hi
 
 
 def _instructions(in_force: Sequence[Excerpt], hits: Sequence[Hit], need: Need, scope: Scope) -> Section:
-    part = Section(
-        "Standing instructions (of two that conflict, the newer holds):", int(need.tokens * _INSTRUCTIONS_SHARE)
-    )
-    for found in by_bearing(in_force, need.text, [hit.id for hit in hits[:10]]):
+    part = Section(INSTRUCTIONS_HEADING, int(need.tokens * _INSTRUCTIONS_SHARE))
+    for found in sort_by_relevance(in_force, need.text, [hit.id for hit in hits[:10]]):
         if always_applies(found.shown) or not scope.small_talk:
             part.add(found)
     return part
@@ -162,10 +203,10 @@ def _thread(heading: str, said: Sequence[Message], question: str, tokens: int, m
 
 
 def _recalled(
-    hits: Sequence[Message], question: str, tokens: int, scope: Scope, known: Knowledge, marks: Mapping[str, str]
+    hits: Sequence[Message], question: str, tokens: int, scope: Scope, known: Knowledge, marks: Mapping[str, str], with_ids: bool = False
 ) -> tuple[Section, str]:
     """The section, and for a question that needs every instance, a note on whether it has them."""
-    part = Section("Recalled:", tokens - scope.count * (estimate_tokens(_SEARCHED) + 1))
+    part = Section("Recalled:", tokens - scope.count * (estimate_tokens(_SEARCHED) + 1), with_ids)
     distinct = changes.without_repeats(hits, each_day=scope.count or scope.overview)
     marks = {**changes.marks(distinct, known), **marks}
     ample = tokens // (len(distinct) or 1) - LEAST_EXCERPT_TOKENS  # a few hits share the whole budget
@@ -191,12 +232,12 @@ def followed(text: str, earlier: Sequence[str]) -> str:
     return found
 
 
-def quote(hits: Sequence[Message], question: str, tokens: int, known: Knowledge | None = None) -> Context:
+def quote(hits: Sequence[Message], question: str, tokens: int, known: Knowledge | None = None, with_ids: bool = False) -> Context:
     """As many of the hits as fit, dated and cut to the parts that bear on the question."""
     said = [hit for hit in hits if hit.role != "system"]
     known = known or Knowledge()
     instead = [fact for found in later.outcomes(known, said).values() for _, facts in found for fact in facts]
     listed, facts = list_facts(known, instead, int(tokens * _FACTS_SHARE)) if instead else ("", [])
     left = tokens - estimate_tokens(listed) - 2 * bool(listed)
-    part, note = _recalled(said, question, left, scope_of(question), known, {})
+    part, note = _recalled(said, question, left, scope_of(question), known, {}, with_ids)
     return Context(f"{listed}\n\n{part.text}\n{note}".strip(), tuple(part.sources), tuple(facts))

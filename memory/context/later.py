@@ -8,8 +8,8 @@ from threadkeep.language.facts.kin import opens_with_kin
 from threadkeep.language.facts.statements import own_clauses
 from threadkeep.language.requests.questions import only_asks
 from threadkeep.language.words import spaced
-from threadkeep.memory.archive import Archive
-from threadkeep.memory.deriving import may_state
+from threadkeep.memory.facts.archive import Archive
+from threadkeep.memory.facts.deriving import may_state
 from threadkeep.memory.facts.knowledge import Knowledge
 from threadkeep.memory.search.recaller import Recaller
 from threadkeep.records import USER, Fact, Message

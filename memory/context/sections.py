@@ -1,7 +1,7 @@
 """A part of a context: dated excerpts under a heading, inside a budget."""
 
 from threadkeep.memory.context.excerpts import excerpt
-from threadkeep.memory.context.prompt_text import day_of, quoted, section, source_of
+from threadkeep.memory.archive.quoting import day_of, quoted, section, source_of
 from threadkeep.models.tokens import estimate_tokens
 from threadkeep.records import Excerpt, Message
 
@@ -12,8 +12,9 @@ _LINE_MARKS = 3  # tokens
 class Section:
     """Takes excerpts in the order of their worth, and writes them in the order of time."""
 
-    def __init__(self, heading: str, tokens: int) -> None:
-        self._heading = heading
+    def __init__(self, heading: str, tokens: int, with_ids: bool = False) -> None:
+        """`with_ids` names each message that is cut, so that a model can ask for it whole."""
+        self._heading, self._with_ids = heading, with_ids
         self._excerpts: list[Excerpt] = []
         self._lines: dict[int, str] = {}  # by the excerpt's identity, as two users may share a message ID
         self._tokens = tokens
@@ -21,6 +22,8 @@ class Section:
 
     def add(self, found: Excerpt, mark: str = "") -> bool:
         """Returns False, and adds nothing, if it does not fit."""
+        if self._with_ids and not (found.is_whole or found.owner):
+            mark = "; ".join(filter(None, [mark, f"id {quoted(found.id)}"]))
         line = _label(found, mark) + quoted(found.shown)
         cost = estimate_tokens(line) + _LINE_MARKS
         if cost > self.left or not found.shown.strip("… "):

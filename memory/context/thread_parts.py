@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from threadkeep.language.requests.scope import scope_of
 from threadkeep.language.requests.wishes import sets_constraint
-from threadkeep.memory.archive import Archive
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.records import Message
 from threadkeep.storage import messages, threads
 from threadkeep.storage.users import User

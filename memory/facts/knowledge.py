@@ -106,9 +106,22 @@ class Knowledge:
         with self._lock:
             return self._spans[fact.id].is_corrected
 
+    def ended_by(self, fact: Fact) -> Sourced | None:
+        with self._lock:
+            return self._spans[fact.id].ended_by
+
     def last_said(self, fact: Fact) -> Sourced:
         with self._lock:
             return next(reversed(self._spans[fact.id].stated.values()))
+
+    def stating(self, fact: Fact) -> list[Sourced]:
+        """The last few times that it was said."""
+        with self._lock:
+            return list(islice(reversed(self._spans[fact.id].stated.values()), _MOST_DOUBTS))
+
+    def statement_ids(self, fact: Fact) -> list[str]:
+        with self._lock:
+            return list(self._spans[fact.id].stated)
 
     def ids_of_same_fact(self, sourced: Sourced) -> list[str]:
         """The IDs of this statement and of all that say the same."""
@@ -155,7 +168,7 @@ class Knowledge:
             [held] = self._facts([span])
             return held.sources[-1], [held]
 
-    def heirs_of_ids(self, gone: Iterable[str]) -> list[tuple[str, int]]:
+    def reassigned_fact_ids(self, gone: Iterable[str]) -> list[tuple[str, int]]:
         """For each fact that outlives the message that gave it its ID: that ID, and the row that takes it over."""
         with self._lock:
             going, heirs = set(gone), []

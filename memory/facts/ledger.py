@@ -99,6 +99,9 @@ class Ledger:
         said = sourced.statement
         is_by_id = said.replaces.startswith(relations.BY_ID)
         named = [self._by_statement[key] for key in said.replaces[1:].split() if is_by_id and key in self._by_statement]
+        if is_by_id and not said.holds:
+            self._end([span for span in named if not span.ended_by], sourced)
+            return
         self._confirm_link(said)
         people = [named[0].person] if named else self._people_meant(said)
         if not said.sure or len(people) != 1:

@@ -1,21 +1,23 @@
 """Preferences are facts. One that is set directly goes into the archive as a message of the role "setting"."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from threadkeep import limits
 from threadkeep.details import Details
 from threadkeep.errors import InputError
-from threadkeep.language.facts.relations import spell_length, summary_length
-from threadkeep.memory.archive import Archive
+from threadkeep.language.facts.relations import spell_length, summary_length, value_key
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.facts.knowledge import Knowledge
-from threadkeep.memory.inputs import checked_json, checked_name, checked_text, new_id, now
+from threadkeep.memory.archive.inputs import checked_json, checked_name, checked_text, new_id, now
 from threadkeep.records import USER, Fact, Message
 from threadkeep.storage.moments import time_at
 from threadkeep.storage.users import User
 
 THREAD = "threadkeep:settings"
 DEFAULT_LENGTH = "medium"
+_TOPIC = "favorite_topic"
 
 
 def checked_length(value: object) -> str:
@@ -24,19 +26,37 @@ def checked_length(value: object) -> str:
     return length
 
 
-def setting(key: str, value: Any) -> Message:
-    """The message that sets a preference, or with None unsets it."""
+def settings(known: Knowledge, key: str, value: Any) -> list[Message]:
+    """The messages that set a preference, or with None unset it."""
     key = checked_name(key, "A preference's key")
     if key == "favorite_topics":
-        value = value.replace("，", ",").replace("、", ",").split(",") if isinstance(value, str) else value or []
-        if not isinstance(value, list | tuple) or not all(isinstance(topic, str) for topic in value):
-            raise InputError("favorite_topics must be a list of texts.")
-        value = [topic.strip() for topic in value if topic.strip()]
-    elif value is None:
-        return _message(f"{key} unset", {"key": key, "unset": True}, new_id(), now())
-    elif key == "summary_length":
+        return _topic_changes(known, value)
+    if value is None:
+        return [_message(f"{key} unset", {"key": key, "unset": True}, new_id(), now())]
+    if key == "summary_length":
         checked_length(value)
-    return setting_as_given(key, value, new_id(), now())
+    return [setting_as_given(key, value, new_id(), now())]
+
+
+def _topic_changes(known: Knowledge, value: Any) -> list[Message]:
+    """Only what changes, each in a message of its own, so that every topic keeps the source that it has."""
+    value = value.replace("，", ",").replace("、", ",").split(",") if isinstance(value, str) else value or []
+    if not isinstance(value, list | tuple) or not all(isinstance(topic, str) for topic in value):
+        raise InputError("favorite_topics must be a list of texts.")
+    checked_json(value, "The preference favorite_topics", limits.MESSAGE_CHARS)
+    wanted = {value_key(topic.strip(), _TOPIC): topic.strip() for topic in value if topic.strip()}
+    current = {value_key(fact.value, _TOPIC): fact for fact in known.of(USER, _TOPIC)}
+    added = (setting_as_given("favorite_topics", [wanted[key]], new_id(), now()) for key in wanted if key not in current)
+    return [
+        *(ending(known, fact, max(now(), fact.since)) for key, fact in current.items() if key not in wanted),
+        *(replace(message, details=message.details | {"adds": True}) for message in added),
+    ]
+
+
+def ending(known: Knowledge, fact: Fact, at: datetime) -> Message:
+    """The message that ends a fact. It names the fact's statements by their IDs, and holds none of their words."""
+    relation, ends = fact.relation.partition(":")[0], " ".join(known.statement_ids(fact))
+    return _message(f"{relation} ended", {"key": relation, "ends": ends}, new_id(), at)
 
 
 def setting_as_given(key: str, value: Any, message_id: str, at: datetime, imported: bool = False) -> Message:
@@ -78,7 +98,7 @@ def current(archive: Archive, user: User | None, as_spelled: bool = False) -> di
     ever = known.ever if as_spelled else []
     lengths = [fact for fact in ever if (fact.subject, fact.relation) == (USER, "summary_length")]
     sources = archive.by_id(user, (source for fact in own + lengths for source in fact.sources))
-    given = {source: message.details["value"] for source, message in sources.items() if "key" in message.details}
+    given = {source: message.details["value"] for source, message in sources.items() if "value" in message.details}
     for fact in own:  # a fact's value is text; the setting has it as it was given
         found[fact.relation.removeprefix("pref:")] = given.get(fact.sources[-1], fact.value)
     for fact in lengths:

@@ -9,7 +9,7 @@ from threadkeep.language.requests.commands import asks_for_writing, find_forget_
 from threadkeep.language.requests.parts import codes_in
 from threadkeep.language.requests.questions import find_fact_question, only_asks
 from threadkeep.language.words import content_words, spaced, words
-from threadkeep.memory.archive import Archive
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.offline.from_facts import facts_asked_for
 from threadkeep.memory.search.recaller import Recalled, Recaller
 from threadkeep.memory.search.relevance import relevant, with_every_word

@@ -1,76 +1,53 @@
-"""Whether a text repeats what is being forgotten. How much it takes depends on whether its writer saw that."""
+"""Which sentences of a text give away what is being forgotten. It takes less if the writer saw that."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.detect import detect_language
-from threadkeep.language.facts.support import has_first_person
+from threadkeep.language.facts.support import has_first_person, has_second_person
 from threadkeep.language.phrases import word_set
 from threadkeep.language.requests.questions import only_asks
 from threadkeep.language.requests.scope import scope_of
-from threadkeep.language.sentences import sentences
-from threadkeep.language.spelling import plain
+from threadkeep.language.sentences import sentence_places, sentences
 from threadkeep.language.words import content_words, fold, is_han, spaced, stems, words
 from threadkeep.records import Message
 
+Place = tuple[int, int]
+
 _RUN = 6  # this many words in a row are a quotation
 _MOST_OF_IT = 0.6  # of a sentence's words
-_FEW_KEYS = 50
-_LONGEST_GREETING = 60  # characters
+_LONGEST_GREETING, _LONGEST_REMARK = 60, 400  # characters
 _SHORTEST_CODE = 3
 _LONG_WORD = 7  # letters
 _YEAR = re.compile(r"(19|20)\d\d")
 _CLAUSE_BREAK = re.compile("[,;，；]")
 _NAME = re.compile(r"(?<=\w )[A-ZÀ-Þ]\w+")
+_NEEDLE = re.compile(r"[a-z0-9]+|[^\W\x00-\u2e7f]{1,2}")  # what SQL finds whatever its case
 
 
 @dataclass(frozen=True)
 class _Sentence:
     terms: frozenset[str]
-    keys: frozenset[str]  # those that may give it away alone: names, codes, long words, and the one that it ends in
+    keys: frozenset[str]  # those that may give it away alone
 
 
 class Traces:
-    def __init__(self, erased: Sequence[Message], values: Iterable[str], kept: Iterable[Message]) -> None:
-        """`values` are those of the facts that go, and `kept` the messages that owe nothing to what goes."""
+    def __init__(self, erased: Sequence[Message], values: Iterable[str]) -> None:
+        """`values` are those of the facts that go."""
         self._language = detect_language(" ".join(message.text[:200] for message in erased[:20])) or DEFAULT_LANGUAGE
         self._stems: dict[str, str] = {}
         self._of_time = self.terms(" ".join(word_set(self._language, "dates", "cues")))
         self._sentences: dict[str, list[_Sentence]] = {}
         self._runs: set[int] = set()
-        self._keys: set[str] = set()
-        for message in erased:
-            self._take(message)
-        self._values = {term for value in values for term in self.terms(value)}
-        for message in kept if self._keys else ():
-            if len(self._keys) > _FEW_KEYS or _may_hold(plain(message.text), self._keys):
-                self._keys -= self.terms(message.text)
-
-    def _take(self, message: Message) -> None:
-        if message.details.get("stock") and message.role == "assistant":
-            return
-        if len(message.text) < _LONGEST_GREETING and scope_of(message.text).small_talk:  # it gives nothing away
-            return
-        self._runs.update(self._telling_runs(message.text))
-        if message.role in ("assistant", "summary"):  # its words are anyone's, but a code in it is its own
-            self._keys.update(filter(_is_code, self.terms(message.text)))
-            return
-        for written in sentences(message.text):
-            told = self._telling(written)
-            names = self.terms(" ".join(_NAME.findall(written)))
-            own = self._telling(_without_asides(written)) if any(map(_is_code, told)) else told
-            own = [term for term in own if term not in self._of_time]
-            keys = {*filter(_is_code, told), *names.intersection(told), *own[-1:]}
-            keys |= {term for term in own if len(term) >= _LONG_WORD}
-            keys -= word_set(self._language, "detect", "common")
-            sentence = _Sentence(frozenset(told), frozenset(key for key in keys if _is_code(key) or not key.isdigit()))
-            self._keys |= sentence.keys
-            for term in sentence.terms:
-                self._sentences.setdefault(term, []).append(sentence)
+        self.needles: set[str] = set()  # a text that repeats one of the messages unseen has one of these
+        self.values = {term for value in values for term in self._telling(value) or self.terms(value)}
+        self.keys_of = {message.seq: self._take(message) for message in erased}
+        self.keys = self.values.union(*self.keys_of.values())
+        self._codes = {key for key in self.keys if _is_code(key) and len(key) >= _LONG_WORD}
 
     def terms(self, text: str) -> set[str]:
         distinct = set(words(text))
@@ -78,40 +55,96 @@ class Traces:
             self._stems.update(zip(new, stems(new, self._language), strict=True))
         return set(map(self._stems.__getitem__, distinct))
 
-    def repeated_by_witness(self, text: str, question: str, other_sources: Collection[str]) -> bool:
-        """For a writer who saw it: one telling word that it had from nowhere else, or most of a sentence."""
-        said, asked = self.terms(text), self.terms(question)
-        if suspects := (said - asked) & (self._keys | self._values):
-            # Having asked about Lisbon does not tell the answer to "which city is mine?".
-            for source in filterfalse(only_asks, other_sources) if has_first_person(question) else other_sources:
-                suspects -= self.terms(source)
-        return bool(suspects) or self._restates(text, said, asked, _MOST_OF_IT, 2) or self._quotes(text, question)
+    def excuse_codes_in(self, kept: Iterable[Message]) -> None:
+        """A code that the user has given elsewhere too may have come from there."""
+        for message in kept if self._codes else ():
+            self._codes -= self.terms(message.text)
 
-    def repeated_by_stranger(self, text: str, question: str) -> bool:
+    def by_witness(self, text: str, question: str, seen: set[str], other_sources: Collection[str]) -> list[Place]:
+        """For a writer who saw the keys `seen`: one of them that it had from nowhere else, or most of a sentence.
+
+        That the question has the word excuses a sentence, unless the sentence says it of the user.
+        """
+        asked, suspects = self.terms(question), self.terms(text) & (seen | self.values)
+        is_personal = has_first_person(question)  # having asked about Lisbon does not tell "which city is mine?"
+        for source in filterfalse(only_asks, other_sources) if suspects else ():
+            suspects -= self.terms(source)
+        unasked = suspects - asked
+        for source in filter(only_asks, other_sources) if unasked and not is_personal else ():
+            unasked -= self.terms(source)
+        confirms = is_personal and only_asks(question) and self._is_restated(asked, set(), 1, 2)  # a "yes" is enough
+
+        def gives_away(sentence: str) -> bool:
+            terms = self.terms(sentence)
+            if not terms.isdisjoint(suspects if has_second_person(sentence) else unasked):
+                return True
+            return self._is_restated(terms, asked, _MOST_OF_IT, 2)
+
+        places = sentence_places(text)
+        told = [place for at, place in enumerate(places) if (confirms and not at) or gives_away(text[slice(*place)])]
+        return sorted({*told, *self._quotations(text, question)})
+
+    def by_stranger(self, text: str, question: str) -> list[Place]:
         """For a writer who is not known to have seen it: a long code, a quotation, or a whole sentence's words."""
-        said, asked = self.terms(text), self.terms(question)
-        has_code = any(_is_code(term) and len(term) >= _LONG_WORD for term in (said - asked) & self._keys)
-        return has_code or self._restates(text, said, asked, 1, 3) or self._quotes(text, question)
+        asked, whole = self.terms(question), self.terms(text)
+        codes, told = self._codes - asked, []
+        if not whole.isdisjoint(codes) or self._is_restated(whole, asked, 1, 3):  # quick, and seldom so
+            each = ((place, self.terms(text[slice(*place)])) for place in sentence_places(text))
+            told = [place for place, terms in each if terms & codes or self._is_restated(terms, asked, 1, 3)]
+        return sorted({*told, *self._quotations(text, question)})
 
     def shares_a_key(self, text: str) -> bool:
-        return not self.terms(text).isdisjoint(self._keys | self._values)
+        return not self.terms(text).isdisjoint(self.keys)
 
-    def _restates(self, text: str, said: set[str], asked: set[str], share: float, least: int) -> bool:
+    def _take(self, message: Message) -> set[str]:
+        is_canned = message.details.get("stock") and message.role == "assistant"
+        if is_canned or (len(message.text) < _LONGEST_GREETING and scope_of(message.text).small_talk):
+            return set()
+        self._runs.update(self._telling_runs(message.text))
+        self.needles |= _needles(message.text)
+        if message.role in ("assistant", "summary"):  # in replies, match only identifiers
+            return set(filter(_is_code, self.terms(message.text)))
+        keys: set[str] = set()
+        for written in sentences(message.text):
+            told = self._telling(written)
+            sentence = _Sentence(frozenset(told), self._keys_in(written, told, len(message.text) <= _LONGEST_REMARK))
+            keys |= sentence.keys
+            for term in sentence.terms:
+                self._sentences.setdefault(term, []).append(sentence)
+        return keys
+
+    def _keys_in(self, sentence: str, told: list[str], is_remark: bool) -> frozenset[str]:
+        """Of a remark, every word that is not an everyday one. Of a long text: names, codes, long words and the last."""
+        own = self._telling(_without_asides(sentence)) if any(map(_is_code, told)) else told
+        own = [term for term in own if term not in self._of_time]
+        ordinary = self.terms(" ".join(_ordinary(self._language)))
+        keys = {*filter(_is_code, told), *self.terms(" ".join(_NAME.findall(sentence))).intersection(told), *own[-1:]}
+        keys |= {term for term in own if len(term) >= _LONG_WORD or (is_remark and term not in ordinary)}
+        keys -= word_set(self._language, "detect", "common")
+        return frozenset(key for key in keys if _is_code(key) or not key.isdigit())
+
+    def _is_restated(self, terms: set[str], asked: set[str], share: float, least: int) -> bool:
         """The question may supply some of the words: "Where do I live?" and "In Lisbon." make a whole."""
 
-        def is_told(sentence: _Sentence, terms: set[str]) -> bool:
+        def is_told(sentence: _Sentence) -> bool:
             gives_away = not (sentence.keys or sentence.terms).isdisjoint(terms) and not sentence.terms & terms <= asked
             told = sum(term in terms or term in asked for term in sentence.terms)
             return gives_away and told >= max(least, share * len(sentence.terms))
 
-        near = {found for term in self._sentences.keys() & said for found in self._sentences[term]}
-        in_whole = [sentence for sentence in near if is_told(sentence, said)]  # quick, and seldom any
-        parts = map(self.terms, sentences(text)) if in_whole else ()
-        return any(is_told(sentence, terms) for terms in parts for sentence in in_whole)
+        return any(map(is_told, {near for term in self._sentences.keys() & terms for near in self._sentences[term]}))
 
-    def _quotes(self, text: str, question: str) -> bool:
-        quoted = self._runs.intersection(map(hash, _runs(text)))
-        return bool(quoted and quoted.difference(map(hash, _runs(question))))
+    def _quotations(self, text: str, question: str) -> list[Place]:
+        """A quotation may run over the end of a sentence."""
+        if not (quoted := self._runs.intersection(map(hash, _runs(text))).difference(map(hash, _runs(question)))):
+            return []
+
+        def quotes(first: Place, last: Place) -> bool:
+            return not quoted.isdisjoint(map(hash, _runs(text[first[0] : last[1]])))
+
+        places = sentence_places(text)
+        within = [place for place in places if quotes(place, place)]
+        across = [place for pair in pairwise(places) if not set(pair) & set(within) and quotes(*pair) for place in pair]
+        return [*within, *across] or list(places)
 
     def _telling_runs(self, text: str) -> Iterable[int]:
         """Those with several words of substance, so that no "let me know if you need more" is a quotation."""
@@ -119,8 +152,18 @@ class Traces:
         return (hash(run) for run in _runs(text) if 2 * sum(word not in ordinary for word in run) >= len(run))
 
     def _telling(self, text: str) -> list[str]:
-        found = content_words(text, detect_language(text) or self._language)
-        return stems([word for word in found if len(word) > 1 or word.isdigit()], self._language)
+        telling = content_words(text, detect_language(text) or self._language)
+        return stems([word for word in telling if len(word) > 1 or word.isdigit()], self._language)
+
+
+def _needles(text: str) -> set[str]:
+    """Its codes, and the longest word of each sentence and of every few words in a row."""
+    needles = set()
+    for sentence in sentences(text):
+        pieces = _NEEDLE.findall(sentence.lower())
+        windows = (pieces[start : start + _RUN] for start in range(max(1, len(pieces) - _RUN + 1)))
+        needles |= {max(window, key=len)[:_LONG_WORD] for window in windows if window} | set(filter(_is_code, pieces))
+    return needles
 
 
 def _without_asides(sentence: str) -> str:
@@ -130,14 +173,9 @@ def _without_asides(sentence: str) -> str:
 
 
 def _runs(text: str) -> Iterable[tuple[str, ...]]:
-    said = fold(text).split() if text.isascii() else spaced(text).split()
-    length = 2 * _RUN if said and is_han(said[0]) else _RUN
-    return zip(*(said[start:] for start in range(length)), strict=False)
-
-
-def _may_hold(text: str, terms: Collection[str]) -> bool:
-    """Far quicker than finding a text's terms. A stem's last letter may not be the word's."""
-    return any(term[: max(3, len(term) - 1)] in text for term in terms)
+    folded = fold(text).split() if text.isascii() else spaced(text).split()
+    length = 2 * _RUN if folded and is_han(folded[0]) else _RUN
+    return zip(*(folded[start:] for start in range(length)), strict=False)
 
 
 def _is_code(term: str) -> bool:

@@ -1,19 +1,19 @@
 """Replies with no model: from facts, by quoting, or by saying plainly what is not known."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from threadkeep.details import Details
+from threadkeep.details import Details, Usage
 from threadkeep.language.catalog import say
 from threadkeep.language.facts.frames import game_change
 from threadkeep.language.facts.statements import find_statements
 from threadkeep.language.requests.commands import asks_for_writing, is_greeting
 from threadkeep.language.requests.parts import question_parts
 from threadkeep.language.requests.questions import is_question
-from threadkeep.memory.archive import Archive
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.context import later
 from threadkeep.memory.context.gathering import Need, followed
-from threadkeep.memory.inputs import now
+from threadkeep.memory.archive.inputs import now
 from threadkeep.memory.offline.from_facts import (
     facts_answering,
     facts_named_in,
@@ -24,7 +24,7 @@ from threadkeep.memory.offline.from_facts import (
 from threadkeep.memory.offline.quoting import best_quotes, with_subsection
 from threadkeep.memory.offline.wording import described, quotation
 from threadkeep.memory.search.recaller import Recaller
-from threadkeep.records import Fact, Message
+from threadkeep.records import Fact, Link, Message, Source
 from threadkeep.storage.users import User
 
 _CANDIDATES = 8
@@ -36,6 +36,12 @@ class Reply:
     details: Details = field(default_factory=Details)
     stock: bool = True  # our own phrases and quotations, which recall leaves out
     to_command: bool = False
+    sources: Sequence[Source] = ()
+    usage: Usage = field(default_factory=Usage)
+
+
+def quoting(quoted: Iterable[Message]) -> list[Source]:
+    return [Source(Link.QUOTE, message.id, message.seq) for message in quoted]
 
 
 @dataclass
@@ -62,7 +68,9 @@ def without_model(archive: Archive, recaller: Recaller, name: str, need: Need, l
     if any(statement.relation == "summary_length" for statement in stated):  # it is often put as a question
         return Reply(say(language, "noted_facts", facts=described(stated, language)))
     if user and (answer := _answer_each_part(archive, recaller, user, need, language)).lines:
-        return Reply("\n".join(dict.fromkeys(answer.lines)), {"quotes": list(dict.fromkeys(answer.sources))})
+        stored = archive.by_id(user, answer.sources)
+        quoted = (stored[key] for key in dict.fromkeys(answer.sources) if key in stored)
+        return Reply("\n".join(dict.fromkeys(answer.lines)), sources=quoting(quoted))
     if is_greeting(text):
         return Reply(say(language, "hello"))
     if is_question(text):

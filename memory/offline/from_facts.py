@@ -13,7 +13,7 @@ from threadkeep.language.facts.support import has_first_person
 from threadkeep.language.facts.values import is_known
 from threadkeep.language.requests.questions import FactQuestion, find_fact_questions
 from threadkeep.language.words import content_words, spaced
-from threadkeep.memory.archive import Archive
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.context import later
 from threadkeep.memory.facts.knowledge import Knowledge
 from threadkeep.memory.offline.place_names import sounds_like_a_place

@@ -16,7 +16,7 @@ from threadkeep.language.requests.commands import asks_for_writing
 from threadkeep.language.requests.questions import FactQuestion, find_fact_questions, only_asks
 from threadkeep.language.requests.scope import scope_of
 from threadkeep.language.words import content_words, is_han
-from threadkeep.memory.archive import Archive
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.context import changes
 from threadkeep.memory.facts.knowledge import Knowledge
 from threadkeep.memory.search.recaller import Recalled

@@ -7,7 +7,7 @@ from itertools import groupby
 from threadkeep.language.catalog import say
 from threadkeep.language.facts.relations import describe
 from threadkeep.language.summaries import best_excerpt
-from threadkeep.memory.context.prompt_text import day_of, source_of
+from threadkeep.memory.archive.quoting import day_of, source_of
 from threadkeep.records import Fact, Message, Statement
 
 _QUOTED_CHARS = 600

@@ -16,7 +16,8 @@ from threadkeep.language.words import content_words, words
 from threadkeep.storage.messages import Trait
 
 LAYOUT = 1  # raise it when a saved batch would come out differently, as with another way to split words
-ROLES = {role: number for number, role in enumerate(("user", "assistant", "tool", "system", "document", "summary"), 1)}
+_ROLE_NAMES = "user", "assistant", "tool", "system", "document", "summary", "profile"
+ROLES = {role: number for number, role in enumerate(_ROLE_NAMES, 1)}
 _NUMBERS = np.dtype(
     [(name, "<i8") for name in ("key", "moment", "zone", "position", "wording")]
     + [(name, "<i4") for name in ("thread", "speaker", "first_day", "last_day", "length", "heading_length")]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from threadkeep.errors import InputError
-from threadkeep.memory.inputs import checked_json
+from threadkeep.memory.archive.inputs import checked_json
 
 Where = Mapping[str, Any]
 

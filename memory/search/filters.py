@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from threadkeep.language.requests.operators import Condition
 from threadkeep.language.words import fold, is_han, spaced, words
-from threadkeep.memory.inputs import checked_time
+from threadkeep.memory.archive.inputs import checked_time
 from threadkeep.memory.search.conditions import Where, passes
 from threadkeep.memory.search.index import Index
 from threadkeep.records import Message

@@ -9,7 +9,7 @@ from functools import partial
 from threadkeep.errors import ModelError, StorageError
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, say
 from threadkeep.language.detect import detect_language
-from threadkeep.memory.background import Background
+from threadkeep.memory.archive.background import Background
 from threadkeep.memory.search import embedding, segments, stages
 from threadkeep.memory.search.batch import Batch
 from threadkeep.memory.search.cache import Cached, IndexCache, Slot, catch_up, meeting_where
@@ -89,7 +89,7 @@ class Recaller:
                 self._complain(error)
                 result = search(index, None, *given, self.pipeline)
         with self.database.read() as session:  # a message that is gone by now is no hit
-            had = messages.seqs_of(session, user.id, unneeded)
+            had = set(messages.seqs_of(session, user.id, unneeded).values())
             matches = [match for match in result.matches if match.key not in had][: k + _SPARE_HITS]
             found = messages.by_seq(session, user.id, (match.key for match in matches))
         hits = [(Hit(**vars(found[m.key]), score=m.score), m) for m in matches if m.key in found]

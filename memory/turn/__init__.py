@@ -1,1 +1,1 @@
-"""One turn. `turn.py` has its steps in order."""
+"""One turn: `begin`, `context`, `commit`. The nodes, the middleware and the proxy are adapters to it."""

@@ -1,28 +1,30 @@
-"""Whose thread it is. The first to come owns it."""
+"""Whose thread it is, in a graph. The first to come owns it."""
 
 from threadkeep.errors import InputError
-from threadkeep.memory.api import Memory
-from threadkeep.memory.inputs import OWN_USER
+from threadkeep.memory.archive.inputs import OWN_USER
 from threadkeep.storage import threads, users
+from threadkeep.storage.database import Database
+from threadkeep.storage.threads import ThreadState
 
 
-def owner(memory: Memory, thread: str) -> str | None:
-    with memory._archive.database.read() as session:
-        return threads.owner(session, thread)
-
-
-def admit(memory: Memory, thread: str, user: str | None, claim: bool = True, saved_for: str | None = None) -> str:
-    """The user whose memory a turn on this thread works with. `saved_for` is the user that its checkpoint names."""
-    database = memory._archive.database
-    with database.read() as session:
-        claimed = threads.owner(session, thread)
-        holders = [claimed] if claimed else [saved_for] if saved_for else threads.users_with(session, thread)
-    if user is None:  # a copy of a thread with no user has its original's
-        user = holders[0] if holders and holders[0].startswith(OWN_USER) else OWN_USER + thread
-    if claimed is None and claim and (user in holders or not holders):
-        with database.write() as session:
-            threads.claim(session, users.lock_or_create(database, session, user).id, thread)
-            holders = [threads.owner(session, thread) or user]
-    if holders and user not in holders:
+def admit(
+    database: Database, thread: str, user: str | None, state: ThreadState, saved_for: str | None, claim: bool
+) -> tuple[str, ThreadState]:
+    """The user whose memory a turn works with. `state` was read for `user`; a checkpoint names `saved_for`."""
+    holders = [state.owner] if state.owner else [saved_for] if saved_for else []
+    if not holders and state.row is None:
+        with database.read() as session:
+            holders = threads.users_with(session, thread)
+    name = user or (holders[0] if holders and holders[0].startswith(OWN_USER) else OWN_USER + thread)
+    if state.owner is None and claim and (name in holders or not holders):
+        with database.write(flush=False) as session:  # the turn's commit flushes it
+            users.create(session, name)
+            threads.claim(session, name, thread)
+            state = threads.state(session, name, thread)
+        holders = [state.owner or name]
+    elif state.user is None or state.user.name != name:  # a copy of a thread with no user has its original's
+        with database.read() as session:
+            state = threads.state(session, name, thread)
+    if holders and name not in holders:
         raise InputError(f'The thread "{thread}" belongs to another user. Give its user\'s ID, or begin a new thread.')
-    return user
+    return name, state

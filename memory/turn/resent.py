@@ -1,35 +1,110 @@
-"""Recognises a history that a client sends again without its IDs."""
+"""Recognises a history that a client sends again without our IDs.
 
-from collections.abc import Sequence
+It goes by the user's turns, since clients strip a reply's Markdown, shorten it, or leave its calls to tools out.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
-from langchain_core.messages import AnyMessage
-
-from threadkeep.memory.turn.converting import role_of, text_of
+from threadkeep.language.words import fold
 from threadkeep.records import Message
 
-MOST_COMPARED = 200  # messages; all before the last match are taken as known
-_SAID = "user", "assistant"  # such clients seldom keep the calls to tools
+MOST_COMPARED = 400  # messages; all before the last match are taken as known
+_SURE_RUN = 8  # turns
+_ALIKE = 0.8
 
 
-def matches(sent: Sequence[AnyMessage], stored: Sequence[Message]) -> dict[str, Message]:
-    """The stored message that each sent one repeats or changes, by the sent one's ID."""
-    # From the end, so that of two equal stretches the later is taken.
-    ours = [record for record in reversed(stored) if record.role in _SAID]
-    theirs = [message for message in reversed(sent) if role_of(message) in _SAID][:MOST_COMPARED]
-    compared = SequenceMatcher(
-        None,
-        [(role_of(message), text_of(message).strip()) for message in theirs],
-        [(record.role, record.text.strip()) for record in ours],
-        autojunk=False,
-    )
-    steps = compared.get_opcodes()
-    # One "ok" alone is like any other.
-    sure = [(there, here, end - there) for kind, there, end, here, _ in steps if kind == "equal"]
-    sure = [(there, here, size) for there, here, size in sure if size > 1 or (here == 0 and ours[0].role == "user")]
-    if sure:  # then a question that differs, in its place before the same reply, has been changed
-        for kind, there, end, here, our_end in steps[1:]:
-            is_one_for_one = kind == "replace" and end - there == our_end - here == 1
-            if is_one_for_one and role_of(theirs[there]) == ours[here].role == "user":
-                sure.append((there - 1, here - 1, 2))
-    return {str(theirs[there + step].id): ours[here + step] for there, here, size in sure for step in range(size)}
+@dataclass
+class Exchange:
+    question: Message
+    answers: list[Message] = field(default_factory=list)
+
+    @property
+    def reply(self) -> str:
+        """Without what a client may have changed in it."""
+        return "".join(_bare(message) for message in self.answers if message.role == "assistant")
+
+
+@dataclass(frozen=True)
+class Match:
+    sent: Exchange  # the last that is stored already
+    stored: Exchange
+    changed: list[tuple[Message, Message]]  # stored questions, each with the text that now stands before its reply
+
+
+def exchanges(messages: Sequence[Message]) -> list[Exchange]:
+    listed: list[Exchange] = []
+    for message in messages:
+        if message.role == "user":
+            listed.append(Exchange(message))
+        elif listed and message.role != "system":
+            listed[-1].answers.append(message)
+    return listed
+
+
+def match(history: Sequence[Message], path: Sequence[Message]) -> Match | None:
+    sent, stored = exchanges(history[-MOST_COMPARED:]), exchanges(path)
+    theirs, ours = ([each.question.text.strip() for each in side] for side in (sent, stored))
+
+    def same_reply(there: int, here: int) -> bool:
+        return sent[there].reply == stored[here].reply != ""
+
+    def evidence(there: int, here: int) -> tuple[int, bool, bool, int]:
+        back = range(min(there, here, _SURE_RUN) + 1)
+        run = next((step for step in back if theirs[there - step] != ours[here - step]), len(back))
+        return run, same_reply(there, here), there == here, here
+
+    for there in reversed(range(len(sent))):
+        candidates = [evidence(there, here) for here, text in enumerate(ours) if text == theirs[there]]
+        run, has_reply, is_in_place, here = max(candidates, default=(0, False, False, -1))
+        if run > 1 or has_reply or is_in_place or (run and here == len(stored) - 1):  # one "ok" is like any other
+            break
+    else:
+        return None
+    while there + 1 < len(sent) and here + 1 < len(stored) and same_reply(there + 1, here + 1):
+        there, here = there + 1, here + 1
+    changed = []
+    for step in range(min(there, here) + 1):
+        if theirs[there - step] != ours[here - step]:
+            if not same_reply(there - step, here - step):
+                break
+            changed.append((stored[here - step].question, sent[there - step].question))
+    return Match(sent[there], stored[here], changed)
+
+
+def follow_aside(
+    children: Mapping[int, list[Message]], start: int, sent: Sequence[Message]
+) -> tuple[Message, Message] | None:
+    """A client may go back to a version that is aside. Returns the last of `sent` that is there, and that message."""
+    reached = None
+    for message in (message for message in sent if message.role in ("user", "assistant")):
+        nodes, seen = list(children.get(start, ())), set[int]()
+        while steps := [node for node in nodes if node.role == "tool" and node.seq not in seen]:
+            seen.update(step.seq for step in steps)
+            nodes += [child for step in steps for child in children.get(step.seq, ())]
+        if not (same := [node for node in nodes if node.role == message.role and _bare(node) == _bare(message)]):
+            break
+        reached, start = (message, same[-1]), same[-1].seq
+    return reached
+
+
+def _bare(message: Message) -> str:
+    return fold(message.text).replace(" ", "") or message.text
+
+
+def continued(history: Sequence[Message], question: Message, paths: Mapping[str, Sequence[Message]]) -> str | None:
+    """Which of these threads the history is of. Many begin with "Hi", so the replies count too."""
+    sent = exchanges(history)
+    if not sent:  # a first question is another conversation, unless its first try failed
+        return next((name for name, path in paths.items() if [m.text for m in path] == [question.text]), None)
+    ranked = []
+    for name, path in paths.items():
+        if matched := match(history, path):
+            stored = exchanges(path)
+            shared = {each.question.text.strip() for each in stored} & {each.question.text.strip() for each in sent}
+            is_alike = SequenceMatcher(None, matched.sent.reply[:500], matched.stored.reply[:500]).ratio()
+            following = [each.question.text for each in stored[stored.index(matched.stored) + 1 :]]
+            if len(shared) > 1 or is_alike >= _ALIKE or not matched.stored.reply:
+                ranked.append((len(shared), is_alike, not following, following[:1] == [question.text], -len(ranked), name))
+    return max(ranked)[-1] if ranked else None

@@ -70,6 +70,7 @@ class PostgresDatabase(Database):
         "bytes": "BYTEA",
         "vector": "halfvec",  # holds our one-byte components exactly
         "ordered_text": 'TEXT COLLATE "C"',
+        "by_key": "",
         "more": "",
     }
     row_lock = " FOR UPDATE"
@@ -81,6 +82,8 @@ class PostgresDatabase(Database):
         "checkpoint_blobs": "blob",
     }
     holds_bytes = "position(? IN {}) > 0"
+    now = "(extract(epoch FROM clock_timestamp()) * 1000)::bigint"
+    can_wipe = False
 
     def __init__(self, url: str) -> None:
         super().__init__()
@@ -194,6 +197,9 @@ class PostgresDatabase(Database):
         except (psycopg.OperationalError, psycopg.InternalError) as error:
             cause = str(error).partition("\n")[0]
             raise StorageError(f"{self.name} cannot be used: {cause}. Check the server and the db URL.") from error
+
+    def lock_user(self, session: Session, name: str) -> None:
+        session.connection.execute("SELECT 1 FROM users WHERE name = %s FOR UPDATE", [_escaped(name)])
 
     def pack_vector(self, vector: NDArray[np.int8]) -> object:
         return str(vector.tolist())

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,6 +71,7 @@ class SqliteDatabase(Database):
         "bytes": "BLOB",
         "vector": "BLOB",
         "ordered_text": "TEXT",
+        "by_key": " WITHOUT ROWID",
         "more": _CHECKPOINT_TABLES,
     }
     row_lock = ""  # a write transaction has the whole file
@@ -78,6 +79,8 @@ class SqliteDatabase(Database):
     vector_bytes = "vector"
     checkpoint_tables: ClassVar = {"checkpoints": "checkpoint", "writes": "value"}
     holds_bytes = "instr({}, ?) > 0"
+    now = "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)"
+    can_wipe = True
 
     def __init__(self, path: Path) -> None:
         super().__init__()
@@ -160,7 +163,7 @@ class SqliteDatabase(Database):
         with no_fork, explained(self.path), self._writing if write else nullcontext():
             session = self._take()
             try:
-                if session.flushes != flush:
+                if write and session.flushes != flush:
                     session.run(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
                     session.flushes = flush
                 if write:
@@ -185,6 +188,8 @@ class SqliteDatabase(Database):
     def wipe(self) -> None:
         # secure_delete misses the copies that a page split leaves behind, so the file is written anew.
         with self.read() as session, self._writing:
+            cast(SqliteSession, session).flushes = True
+            session.run("PRAGMA synchronous = FULL")
             session.run("VACUUM")
             deadline = time.monotonic() + BUSY_SECONDS
             while session.run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
