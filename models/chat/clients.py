@@ -1,31 +1,34 @@
-"""The two sources of a LangChain model: a server that we connect to, and a model that the user built."""
+"""The sources of a LangChain model: a server that we connect to, a provider's package, or the user."""
 
 import asyncio
 import os
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable
 from importlib import import_module
 from urllib.parse import urlsplit
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables.retry import RunnableRetry
-from pydantic import SecretStr
+from pydantic import SecretStr, ValidationError
 
-from threadkeep.models.chat.endpoints import Endpoint
+from threadkeep.errors import ModelError
+from threadkeep.models.chat.endpoints import Endpoint, ProviderModel
 from threadkeep.models.chat.habits import Habits
 from threadkeep.models.chat.responses import Watcher
 from threadkeep.models.chat.wrapped import Model, cores, layers
 
+Built = tuple[BaseChatModel, Callable[[], Awaitable[None]] | None]  # with what closes its asynchronous connections
 
-class ServerClient:
+
+class LazyClient(ABC):
     """Builds nothing until the first call, because importing an SDK takes a second."""
 
     retries_only_unstreamed = False
 
-    def __init__(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
-        self.name = endpoint.model
-        self.habits = Habits.expected_of(endpoint.model, endpoint.is_groq)
-        self.secrets = [secret for secret in (endpoint.key, urlsplit(endpoint.url).password) if secret]
+    def __init__(self, name: str, is_groq: bool = False) -> None:
+        self.name = name
+        self.habits = Habits.expected_of(name, is_groq)
+        self.secrets: list[str] = []
         self._processes: dict[int, BaseChatModel] = {}
         self._loops: dict[asyncio.AbstractEventLoop, tuple[asyncio.Future[BaseChatModel], object]] = {}
 
@@ -51,14 +54,48 @@ class ServerClient:
             try:
                 yield model
             finally:
-                await close()
+                if close:
+                    await close()
         finally:
             del self._loops[loop]
 
-    def _build(self) -> tuple[BaseChatModel, Callable[[], Awaitable[None]]]:
+    @abstractmethod
+    def _build(self) -> Built: ...
+
+
+class ServerClient(LazyClient):
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint.model, endpoint.is_groq)
+        self.endpoint = endpoint
+        self.secrets = [secret for secret in (endpoint.key, urlsplit(endpoint.url).password) if secret]
+
+    def _build(self) -> Built:
         sdk = import_module("threadkeep.models.chat." + ("groq_client" if self.endpoint.is_groq else "openai_client"))
         model, close = sdk.build(self.endpoint, Watcher(self.habits))
         return model, close
+
+
+class ProviderClient(LazyClient):
+    endpoint = None
+
+    def __init__(self, named: ProviderModel) -> None:
+        super().__init__(named.model)
+        self._provider = named.provider
+
+    def _build(self) -> Built:
+        try:
+            from langchain.chat_models import init_chat_model
+
+            model = init_chat_model(self.name, model_provider=self._provider)
+        except ImportError as error:
+            advice = f"Install threadkeep[langchain] and the provider's package. {error}"
+        except ValueError as error:  # Pydantic's would quote the settings, and so the key
+            reason = error.errors()[0]["msg"] if isinstance(error, ValidationError) else " ".join(str(error).split())
+            advice = f"{reason.rstrip('.')}. For a model in Ollama, put ollama: before its name."
+        else:
+            self.secrets = _secrets_of(model)
+            return model, None
+        raise ModelError(f'The model "{self._provider}:{self.name}" cannot be opened. {advice}')
 
 
 class GivenClient:
@@ -69,12 +106,16 @@ class GivenClient:
         self.name = str(getattr(first, "model_name", None) or getattr(first, "model", None) or type(first).__name__)
         self.habits = Habits.expected_of(self.name)
         self.retries_only_unstreamed = any(isinstance(layer, RunnableRetry) for layer in layers(model))
-        fields = (value for core in cores(model) for value in vars(core).values())
-        keys = (value.get_secret_value().strip() for value in fields if isinstance(value, SecretStr))
-        self.secrets = [key for key in keys if key]
+        self.secrets = _secrets_of(model)
 
     async def amodel(self) -> Model:
         return self.model
 
 
-Client = ServerClient | GivenClient
+def _secrets_of(model: Model) -> list[str]:
+    fields = (value for core in cores(model) for value in vars(core).values())
+    keys = (value.get_secret_value().strip() for value in fields if isinstance(value, SecretStr))
+    return [key for key in keys if key]
+
+
+Client = ServerClient | ProviderClient | GivenClient

@@ -18,6 +18,15 @@ LOCAL_URLS = {
 }
 _ANY_MODEL = "default"  # a server that holds one model ignores the name
 _AT_URL = re.compile(r"(?:(?P<model>.*?)@)??(?P<url>https?://.*)", re.IGNORECASE)
+_OF_PROVIDER = re.compile(r"(?P<provider>[a-z_]+):(?P<model>.+)")
+
+
+@dataclass(frozen=True)
+class ProviderModel:
+    """A model that one of LangChain's provider packages reaches."""
+
+    provider: str
+    model: str
 
 
 @dataclass(frozen=True)
@@ -41,7 +50,7 @@ class Endpoint:
         return self.is_groq and self.model.startswith("openai/gpt-oss")
 
 
-def find_endpoint(argument: str | None, settings: Settings) -> Endpoint | None:
+def find_endpoint(argument: str | None, settings: Settings) -> Endpoint | ProviderModel | None:
     asked = (argument or "").strip()
     name = asked or settings.model or ""
     if name.lower() == "none":
@@ -52,6 +61,8 @@ def find_endpoint(argument: str | None, settings: Settings) -> Endpoint | None:
         return _compatible(address["model"], address["url"], settings)
     if server != "groq" and (url := settings.base_url or LOCAL_URLS.get(server or "")):
         return _compatible(model, url, settings)
+    if server is None and (named := _OF_PROVIDER.fullmatch(name)):  # no name on Groq has a colon
+        return ProviderModel(named["provider"], named["model"])
     if key := _checked_key(settings.groq_api_key, "GROQ_API_KEY"):
         return Endpoint(model or DEFAULT_MODEL, settings.groq_base_url or GROQ_URL, key, True, GROQ_TIMEOUT)
     if asked:

@@ -23,8 +23,14 @@ _TOO_LONG = re.compile(
     r"context.?(length|size|window|overflow)|reduce the length|prompt is too long|max\w*tokens'? is too large", re.I
 )
 _OVER_THE_MINUTE = re.compile(r"request too large", re.I)
-_NO_CREDIT = re.compile(r"insufficient.(quota|credit|balance|funds)|exceeded your current quota|credit balance", re.I)
-_REFUSED_PARAMETER = re.compile(r"(?=.*(?:unsupported|not support)).*?\b(max_tokens|temperature)\b", re.I)
+_NO_CREDIT = re.compile(r"insufficient.(quota|credit|balance|funds)|credit balance|credits are depleted", re.I)
+_RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")  # Google's RetryInfo, in place of a header
+_REFUSED_PARTS = {
+    "reasoning_effort": re.compile(r"\btools\b.*reasoning_effort|reasoning_effort.*\btools\b", re.I),
+    "reasoning_content": re.compile(r"reasoning.content", re.I),
+    "temperature": re.compile(r"temperature", re.I),
+    "max_tokens": re.compile(r"(?=.*(?:unsupported|not support)).*\bmax_tokens\b", re.I),
+}
 
 
 class StreamError(Exception):
@@ -52,13 +58,13 @@ class Failure:
         return bool(_BAD_OUTPUT.search(f"{self.code} {self.message}"))
 
     @property
-    def rejects_tools(self) -> bool:
-        return not self.is_bad_output and bool(_NO_TOOLS.search(self.message))
-
-    @property
-    def refused_parameter(self) -> str | None:
-        found = _REFUSED_PARAMETER.match(self.message) if self.status == 400 else None
-        return found[1].lower() if found else None
+    def refused_part(self) -> str | None:
+        """The part of the request that the server names as its reason."""
+        if self.is_bad_output:
+            return None
+        named = (part for part, wording in _REFUSED_PARTS.items() if wording.search(f"{self.message} {self.code}"))
+        part = next(named, None) if self.status in (400, 422) else None
+        return part or ("tools" if _NO_TOOLS.search(self.message) else None)
 
 
 def never_clears(reason: str) -> bool:
@@ -67,27 +73,34 @@ def never_clears(reason: str) -> bool:
 
 
 def read_failure(error: Exception, secrets: Iterable[str], midway: bool) -> Failure:
-    body = getattr(error, "body", None)
+    source = error.__cause__ if hasattr(error.__cause__, "details") else error  # LangChain wraps Google's errors
+    body = getattr(source, "body", None) or getattr(source, "details", None)
+    if isinstance(body, list):  # as Gemini's compatible server sends it
+        body = body[0]
     if isinstance(body, Mapping):
         body = body.get("error", body)
     details = body if isinstance(body, Mapping) else {"message": body}
     message = str(details.get("message") or error) or type(error).__name__
     for secret in secrets:
         message = message.replace(secret, "[key]")
-    status = getattr(error, "status_code", None) or details.get("status_code")
+    response = getattr(source, "response", None)
+    status = getattr(error, "status_code", None) or details.get("status_code") or details.get("code")
+    if isinstance(response, Mapping):  # boto3's
+        status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
     return Failure(
         kinds=" ".join(kind.__name__ for kind in type(error).__mro__),
         status=status if isinstance(status, int) else None,
-        code=f"{details.get('code')} {details.get('type')}",
+        code=f"{details.get('code')} {details.get('type')} {details.get('param')}",
         message=" ".join(_KEY.sub("[key]", message).split())[:_QUOTED_CHARS].rstrip("."),
-        wait=retry_after(getattr(getattr(error, "response", None), "headers", {})),
+        wait=retry_after(getattr(response, "headers", {}), str(body)),
         midway=midway,
     )
 
 
-def retry_after(headers: Mapping[str, Any]) -> float | None:
+def retry_after(headers: Mapping[str, Any], body: str) -> float | None:
+    delay = _RETRY_DELAY.search(body)
     try:
-        seconds = float(headers["retry-after"])
+        seconds = float(delay[1] if delay else headers["retry-after"])
     except (KeyError, TypeError, ValueError):
         return None
     return seconds if 0 <= seconds < math.inf else None

@@ -1,6 +1,6 @@
 """The chat model: Groq, an OpenAI-compatible server, or any LangChain chat model."""
 
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,13 +8,15 @@ from functools import lru_cache
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessageChunk, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
+from pydantic import BaseModel
 
 from threadkeep.errors import InputError, ModelError
 from threadkeep.models.chat import structured
-from threadkeep.models.chat.clients import Client, GivenClient, ServerClient
+from threadkeep.models.chat.clients import Client, GivenClient, ProviderClient, ServerClient
 from threadkeep.models.chat.draft import Answer, Draft
-from threadkeep.models.chat.endpoints import Endpoint, find_endpoint
+from threadkeep.models.chat.endpoints import Endpoint, ProviderModel, find_endpoint
 from threadkeep.models.chat.relay import arelay, hidden, is_watched, relay
+from threadkeep.models.chat.replay import replayable
 from threadkeep.models.chat.roles import alternating
 from threadkeep.models.chat.tool_calls import Tool
 from threadkeep.models.chat.wrapped import Model, cores, within
@@ -50,24 +52,24 @@ class Chat:
         return draft.answer()
 
     def complete(self, system: str, text: str, max_tokens: int = _TASK_TOKENS) -> str:
-        if reply := self._ask(lambda: self._client.model, system, text, max_tokens).text.strip():
+        if reply := self._ask(system, text, max_tokens).text.strip():
             return reply
         raise ModelError(f"The model {self.name} wrote nothing. Try again, or set THREADKEEP_MODEL to another.")
 
     def extract(self, system: str, text: str, schema: type[structured.Schema]) -> structured.Schema | None:
         """None if the model's output does not fit the schema."""
         system = f"{system}\n\n{structured.instruction(schema)}"
-        draft = self._ask(lambda: structured.held_to(schema, self._client), system, text, _TASK_TOKENS)
+        draft = self._ask(system, text, _TASK_TOKENS, schema)
         return structured.parse(draft, schema)
 
     def check(self) -> None:
         """Raise ModelError unless the key and the model work."""
-        self._ask(lambda: self._client.model, "Say OK.", "OK?", max_tokens=16)
+        self._ask("Say OK.", "OK?", max_tokens=16)
 
     def _pieces(self, draft: Draft, request: Request, config: RunnableConfig) -> Iterator[AIMessageChunk]:
         for tools in draft.requests():
             with draft.receiving():
-                model, prompt = self._prepared(self._client.model, request, tools)
+                model, prompt = self._prepared(self._client.model, draft, request, tools)
                 if self._streams(config):
                     try:
                         for message in model.stream(prompt, hidden(config)):
@@ -83,7 +85,7 @@ class Chat:
     async def _apieces(self, draft: Draft, request: Request, config: RunnableConfig) -> AsyncIterator[AIMessageChunk]:
         for tools in draft.requests():
             with draft.receiving():
-                model, prompt = self._prepared(await self._client.amodel(), request, tools)
+                model, prompt = self._prepared(await self._client.amodel(), draft, request, tools)
                 if self._streams(config):
                     try:
                         async for message in model.astream(prompt, hidden(config)):
@@ -102,25 +104,38 @@ class Chat:
         """Ours always stream, so that the timeout measures silence."""
         return self._client.endpoint is not None or is_watched(config)
 
-    def _prepared(self, model: Model, request: Request, tools: Sequence[Tool]) -> tuple[Model, list[BaseMessage]]:
+    def _prepared(
+        self, model: Model, draft: Draft, request: Request, tools: Sequence[Tool]
+    ) -> tuple[Model, list[BaseMessage]]:
         def with_tools(core: BaseChatModel) -> Model:
+            core = self._adapted(core, in_turn=True)
             with suppress(NotImplementedError):
                 return core.bind_tools(tools) if tools else core
             return core
 
         limited = self._limited(within(model, with_tools), request.reply_tokens or self.habits.reply_tokens)
-        return limited, alternating(request.messages, self.habits.takes_tools)
+        prompt, draft.prompt_digest = replayable(alternating(request.messages, self.habits.takes_tools), tools)
+        return limited, prompt
+
+    def _adapted(self, core: BaseChatModel, in_turn: bool) -> BaseChatModel:
+        fields = self.habits.model_fields(in_turn).items()
+        changes = {name: value for name, value in fields if name in type(core).model_fields}
+        return core.model_copy(update=changes) if changes else core
 
     def _limited(self, model: Model, reply_tokens: int) -> Model:
         """A user's own model keeps its own limit, whose name differs from provider to provider."""
         return model.bind(**self.habits.parameters(reply_tokens)) if self._client.endpoint else model
 
-    def _ask(self, model: Callable[[], Model], system: str, text: str, max_tokens: int) -> Draft:
+    def _ask(self, system: str, text: str, max_tokens: int, schema: type[BaseModel] | None = None) -> Draft:
+        def for_task(core: BaseChatModel) -> Model:
+            core = self._adapted(core, in_turn=False)
+            return structured.held_to(schema, core, self._client.endpoint) if schema else core
+
         draft = Draft(self._client)
         for _ in draft.requests():
             with draft.receiving():
                 prompt = [SystemMessage(system), HumanMessage(text)]
-                draft.take(self._limited(model(), max_tokens).invoke(prompt, hidden()))
+                draft.take(self._limited(within(self._client.model, for_task), max_tokens).invoke(prompt, hidden()))
                 draft.flush()
         return draft
 
@@ -136,5 +151,5 @@ def open_chat(model: str | Model | None, settings: Settings) -> Chat | None:
 
 
 @lru_cache(maxsize=16)
-def _chat_at(endpoint: Endpoint) -> Chat:
-    return Chat(ServerClient(endpoint))
+def _chat_at(endpoint: Endpoint | ProviderModel) -> Chat:
+    return Chat(ServerClient(endpoint) if isinstance(endpoint, Endpoint) else ProviderClient(endpoint))

@@ -18,8 +18,8 @@ class Watcher:
     def see(self, response: Any) -> None:
         if (limit := response.headers.get("x-ratelimit-limit-tokens", "")).isdecimal():
             self.habits.tokens_a_minute = int(limit)
-        hopeless = response.status_code == _RATE_LIMIT and never_clears(response.read().decode(errors="replace"))
-        if hopeless or (retry_after(response.headers) or 0) > LONGEST_WAIT:
+        reason = response.read().decode(errors="replace") if response.status_code == _RATE_LIMIT else ""
+        if never_clears(reason) or (retry_after(response.headers, reason) or 0) > LONGEST_WAIT:
             response.headers["x-should-retry"] = "false"  # both SDKs obey this header
         elif response.status_code == _NO_CAPACITY:
             response.headers["x-should-retry"] = "true"

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from functools import partial
 from typing import Any, TypeVar
 
 from langchain_core.language_models import BaseChatModel
@@ -10,9 +9,8 @@ from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_json_schema
 from pydantic import BaseModel, ValidationError
 
-from threadkeep.models.chat.clients import Client
 from threadkeep.models.chat.draft import Draft
-from threadkeep.models.chat.wrapped import within
+from threadkeep.models.chat.endpoints import Endpoint
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -23,15 +21,15 @@ def instruction(schema: type[BaseModel]) -> str:
     return f"Reply with one JSON object that fits this schema, and nothing else: {described}"
 
 
-def held_to(schema: type[BaseModel], client: Client) -> Runnable[Any, Any]:
-    if client.endpoint is None:
-        return within(client.model, partial(_structured, schema))
+def held_to(schema: type[BaseModel], model: BaseChatModel, endpoint: Endpoint | None) -> Runnable[Any, Any]:
+    if endpoint is None:
+        return _structured(schema, model)
     strict = {"name": schema.__name__, "strict": True, "schema": convert_to_json_schema(schema, strict=True)}
     exact = {"type": "json_schema", "json_schema": strict}
-    if client.endpoint.is_groq:
-        return client.model.bind(response_format=exact if client.endpoint.is_gpt_oss else {"type": "json_object"})
+    if endpoint.is_groq:
+        return model.bind(response_format=exact if endpoint.is_gpt_oss else {"type": "json_object"})
     # As an argument of its own it would switch on the SDK's parser, which raises on output that does not fit.
-    return client.model.bind(extra_body={"response_format": exact})
+    return model.bind(extra_body={"response_format": exact})
 
 
 def _structured(schema: type[BaseModel], model: BaseChatModel) -> Runnable[Any, Any]:

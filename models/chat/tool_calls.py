@@ -47,14 +47,13 @@ def _parsed(arguments: object) -> object:
         return None
 
 
+def name_of(tool: Tool) -> str:
+    return tool.name if isinstance(tool, BaseTool) else str(convert_to_openai_tool(tool)["function"]["name"])
+
+
 def can_run(call: ToolCall, tools: Sequence[Tool]) -> bool:
-    for tool in tools:
-        if isinstance(tool, BaseTool) and tool.name != call["name"]:
-            continue
-        function = convert_to_openai_tool(tool)["function"]
-        if function["name"] == call["name"]:
-            return _fits(call["args"], tool, function)
-    return False
+    tool = next((tool for tool in tools if name_of(tool) == call["name"]), None)
+    return tool is not None and _fits(call["args"], tool, convert_to_openai_tool(tool)["function"])
 
 
 def _fits(arguments: dict[str, Any], tool: Tool, function: dict[str, Any]) -> bool:
