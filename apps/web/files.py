@@ -6,14 +6,14 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
-from tempfile import TemporaryDirectory
-from typing import Annotated, BinaryIO, Literal
+from typing import BinaryIO, Literal
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
+from threadkeep.apps.web.scratch import Scratch
 from threadkeep.apps.web.served import Serving
 from threadkeep.errors import FormatError, InputError, StorageError
 from threadkeep.formats import export_file, read_document
@@ -24,6 +24,7 @@ router = APIRouter(tags=["files"])
 
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _TAKES_A_FILE = {"requestBody": {"required": True, "content": _FILE}}
+_IMPORTS_KEPT = 100
 _EXPORT_NAMES = {"threadkeep": "threadkeep.jsonl", "agent-memory": "agent_memory.json"}
 
 
@@ -37,15 +38,6 @@ class Imported(BaseModel):
     new_messages: int
     conversations: int = 0
     left_out: list[str] = []
-
-
-def _scratch_folder() -> Iterator[Path]:
-    """Readable by its owner alone, and removed once the response is sent."""
-    with TemporaryDirectory(prefix="threadkeep-") as folder:
-        yield Path(folder).resolve()
-
-
-Scratch = Annotated[Path, Depends(_scratch_folder)]
 
 
 @router.post("/documents", openapi_extra=_TAKES_A_FILE, response_model_exclude_defaults=True)
@@ -69,13 +61,32 @@ async def learn_document(
 
 @router.post("/imports", openapi_extra=_TAKES_A_FILE, response_model_exclude_defaults=True)
 async def import_export(
-    served: Serving, request: Request, folder: Scratch, name: str, restore_forgotten: bool = False
+    served: Serving,
+    request: Request,
+    folder: Scratch,
+    name: str,
+    restore_forgotten: bool = False,
+    job: str | None = None,
 ) -> Imported:
-    """Import what `threadkeep import` takes. Of a SqliteSaver's threads, those of other users are left out."""
+    """Import what `threadkeep import` takes. Of a SqliteSaver's threads, those of other users are left out.
+
+    `job` is any name for this import. Sent again under it, as after a reload, a file gets the first one's outcome.
+    """
     async with _uploaded(request, folder, _file_name(name)) as path:
-        report = await asyncio.to_thread(
-            import_with_report, served.memory, served.user, path, restore_forgotten=restore_forgotten, other_users=False
-        )
+        importing = served.imports.get(job) if job else None
+        if importing is None or (importing.done() and (importing.cancelled() or importing.exception())):
+            work = asyncio.to_thread(
+                import_with_report,
+                served.memory,
+                served.user,
+                path,
+                restore_forgotten=restore_forgotten,
+                other_users=False,
+            )
+            importing = asyncio.create_task(work)
+            if job:
+                served.imports = dict([*served.imports.items(), (job, importing)][-_IMPORTS_KEPT:])
+        report = await importing
     return Imported(new_messages=report.new_messages, conversations=report.conversations, left_out=report.omissions())
 
 

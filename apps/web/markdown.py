@@ -6,6 +6,8 @@ from unicodedata import east_asian_width
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline, emphasis
 
+from threadkeep.apps.web.tables import whole_table
+
 _LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 
 
@@ -13,6 +15,7 @@ class Parser(MarkdownIt):
     def __init__(self) -> None:
         super().__init__("commonmark", {"html": False, "breaks": True})
         self.enable(["table", "strikethrough"]).disable("image")
+        self.block.ruler.at("table", whole_table, {"alt": ["paragraph", "reference"]})
         self.inline.ruler.push("line_break", _line_break)
         self.inline.ruler.at("emphasis", _emphasis)
 

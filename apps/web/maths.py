@@ -10,7 +10,6 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
-from mdit_py_plugins.dollarmath.index import math_inline_dollar
 
 from threadkeep.apps.web.latex import to_mathml
 
@@ -18,6 +17,11 @@ _MOST_CHARS = 4_000
 _MOST_ELEMENTS = 5_000  # a macro can make many of few characters
 _MOST_LINES = 100
 _BRACKETED = re.compile(rf"\\\((.{{1,{_MOST_CHARS}}}?)\\\)|\\\[(.{{1,{_MOST_CHARS}}}?)\\\]", re.DOTALL)
+# Dollars are also money, shell variables, cell references and price bands. So they must stand clear of words, and
+# what is between them must begin and end as a formula does.
+_DOLLARS = re.compile(rf"(?<![\w$])(\$\$?)((?:\\.|[^$`\\]){{1,{_MOST_CHARS}}})\1(?![\w${{(])", re.ASCII | re.DOTALL)
+_NO_FORMULA = re.compile(r"""^[)\]},.;:/?!*"–]|[(\[/:="–]$|(?<![\^_])[-_]$""")
+_NOTATION = re.compile(r"[\\^_=+<>]|^\S+$")
 _CLOSERS = {"\\[": "\\]", "$$": "$$"}
 # The converter passes on links, styles and markup from its input, so only these are written out.
 _TAGS = re.compile(
@@ -30,12 +34,23 @@ _ATTRIBUTES = re.compile(
 
 
 def maths_plugin(parser: MarkdownIt) -> None:
-    dollars = math_inline_dollar(allow_space=False, allow_digits=False, allow_double=True)  # "$5 or $6" is money
-    parser.inline.ruler.before("escape", "dollars", dollars)
+    parser.inline.ruler.before("escape", "dollars", _dollars)
     parser.inline.ruler.before("escape", "brackets", _brackets)
     parser.block.ruler.before("fence", "formula", _on_its_own_lines, {"alt": ["paragraph"]})
     for kind in ("math_inline", "math_inline_double"):
         parser.add_render_rule(kind, _render)
+
+
+def _dollars(state: StateInline, silent: bool) -> bool:
+    if not (match := _DOLLARS.match(state.src, state.pos, state.posMax)):
+        return False
+    latex, is_display = match[2].strip(), match[1] == "$$"
+    if _NO_FORMULA.search(latex) or (latex != match[2] and not (is_display and _NOTATION.search(latex))):
+        return False
+    if not silent:
+        state.push("math_inline_double" if is_display else "math_inline", "math", 0).content = latex
+    state.pos = match.end()
+    return True
 
 
 def _brackets(state: StateInline, silent: bool) -> bool:

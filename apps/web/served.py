@@ -1,5 +1,6 @@
 """What every route works with: one memory, one user, and the agent."""
 
+import asyncio
 from collections.abc import Iterable
 from typing import Annotated, Any
 
@@ -20,6 +21,7 @@ class Served:
         """`settings` are for `build_graph`."""
         self.memory, self.user = memory, checked_name(user, "The user's ID")
         self.browser, self.turns = Browser(memory, self.user), Turns(memory, self.user, settings)
+        self.imports: dict[str, asyncio.Task[Any]] = {}  # the latest, by the name that their sender gave them
 
     def messages(self, ids: Iterable[str]) -> list[Message]:
         """Those that still exist, in the order given."""

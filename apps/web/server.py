@@ -13,6 +13,7 @@ from typing import Any
 import uvicorn
 
 from threadkeep.apps.web.app import create_app
+from threadkeep.apps.web.scratch import remove_abandoned_folders
 from threadkeep.apps.web.served import Served
 from threadkeep.errors import InputError
 from threadkeep.memory.api import Memory
@@ -35,8 +36,11 @@ class PageServer(uvicorn.Server):
             )
         )
         self._served = served
+        remove_abandoned_folders()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for turn in self._served.turns.running.values():
+            turn.problem = "Threadkeep was shut down during this reply. Start it again to go on."
         await self._served.turns.stop()  # which keeps their questions, and ends their streams
         await super().shutdown(sockets)
 

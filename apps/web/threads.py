@@ -7,13 +7,13 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
 from threadkeep import limits
-from threadkeep.apps.web.served import Serving, checked_conversation
+from threadkeep.apps.web.served import Served, Serving, checked_conversation
 from threadkeep.apps.web.views import Body, MessageView, message_view
 from threadkeep.errors import InputError
 from threadkeep.language.catalog import languages
 from threadkeep.memory import browsing, versions
 from threadkeep.memory.inputs import checked_name
-from threadkeep.records import Thread
+from threadkeep.records import Message, Thread
 
 router = APIRouter(tags=["threads"])
 
@@ -78,11 +78,20 @@ def read_thread(
     thread, mark = checked_name(thread, "thread"), None if mark is None else checked_name(mark, "mark")
     if (page := served.browser.page(thread, side, mark, limit)) is None:
         raise HTTPException(404, f"There is no such {'message' if mark else 'thread'}. It may have been forgotten.")
-    shown = [message_view(message, versions=page.versions.get(message.id)) for message in page.messages]
+    shown = [message_view(message, versions=_own_versions(served, message, page)) for message in page.messages]
     beyond = page.versions.get(versions.END)
     return PageView(
         messages=shown, earlier=page.earlier, later=page.later, set_aside=beyond.ids[-1] if beyond else None
     )
+
+
+def _own_versions(served: Served, message: Message, page: browsing.Page) -> versions.Versions | None:
+    """A question that follows an unanswered one has the same parent as that one's earlier replies, but is no reply."""
+    if (siblings := page.versions.get(message.id)) is None or siblings.current is None:
+        return None
+    ids = [each.id for each in served.messages(siblings.ids) if (each.role == "user") == (message.role == "user")]
+    current = siblings.ids[siblings.current]
+    return versions.Versions(ids, ids.index(current)) if len(ids) > 1 and current in ids else None
 
 
 @router.get("/message")

@@ -1,8 +1,10 @@
 import re
-import time
+from html import unescape
+from types import SimpleNamespace
 
 import pytest
 
+from threadkeep.apps.web import rendering
 from threadkeep.apps.web.rendering import Renderer, to_html
 
 
@@ -33,11 +35,38 @@ def test_a_formula_whose_lines_would_run_together_is_shown_as_code():
     assert to_html(r"$$\begin{unheard} a \\ b \end{unheard}$$").startswith("<p><code>")
 
 
+@pytest.mark.parametrize(
+    ("row", "cells"),
+    [
+        ("| `a | b` | either |", ["a | b", "either"]),
+        ("| $|x|$ | size |", ["|x|", "size"]),
+        (r"| \(P(A|B)\) | given |", ["P(A|B)", "given"]),
+        ("| $5 | $6 | spare |", ["$5", "$6 | spare"]),
+    ],
+)
+def test_a_bar_drops_nothing_from_a_tables_row(row, cells):
+    html = to_html(f"| a | b |\n|---|---|\n{row}")
+    assert [unescape(re.sub(r"<.*?>", "", cell)) for cell in re.findall(r"<td>(.*?)</td>", html)] == cells
+
+
 def test_words_in_a_formula_lose_their_escapes():
     assert "<mtext>5%</mtext>" in to_html(r"\(\text{5\%}\)")
 
 
-@pytest.mark.parametrize("text", ["It costs $5 or $6.", "From 5$ to 6$.", "Run main.py now."])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It costs $5 or $6.",
+        "From 5$ to 6$.",
+        "Run main.py now.",
+        "=SUM($A$1:$B$9)",
+        "$HOME/$USER",
+        "${A}${B} in $HOME/$(pwd)",
+        "Cafe Rio ($$) or Luna ($$)",
+        "Rio is $$ and Luna is $$.",
+        "Rio ($), Luna ($$$)",
+    ],
+)
 def test_prices_are_not_maths_and_file_names_are_not_links(text):
     assert to_html(text) == f"<p>{text}</p>\n"
 
@@ -74,15 +103,17 @@ def test_emphasis_in_chinese_needs_no_spaces(text, html):
     assert to_html(text) == f"<p>{html}</p>\n"
 
 
-def test_texts_that_take_too_long_get_basic_markdown_and_delay_only_once():
-    doubling = "".join(rf"\newcommand{{\{'a' * (n + 1)}}}{{\{'a' * n}\{'a' * n}}}" for n in range(1, 40))
-    slow = rf"**Bold** \(\newcommand{{\a}}{{x}}{doubling}\{'a' * 40}\)"
-    renderer = Renderer(seconds=0.5, rest_seconds=3)
+def test_texts_that_take_too_long_get_basic_markdown_and_delay_only_once(monkeypatch):
+    slow = "**Bold**\n```python\n" + "x = f(1)\n" * 20_000 + "```\n"  # no machine colours it in a microsecond
+    clock, asked = SimpleNamespace(monotonic=lambda: 0), []
+    monkeypatch.setattr(rendering, "time", clock)
+    renderer = Renderer(seconds=1e-6, rest_seconds=3)
+    ask = renderer._ask
+    monkeypatch.setattr(renderer, "_ask", lambda text: asked.append(text) or ask(text))
     try:
-        began = time.monotonic()
-        assert all(renderer.html(f"{slow} {n}").startswith("<p><strong>Bold") for n in range(60))
-        assert time.monotonic() - began < 20
-        time.sleep(3)
+        assert all(renderer.html(f"{slow} {n}").startswith("<p><strong>Bold") for n in range(3))
+        assert len(asked) == 1
+        clock.monotonic, renderer._seconds = lambda: 3, 600
         assert "<math" in renderer.html("$a$")
     finally:
         renderer.close()

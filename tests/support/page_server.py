@@ -12,9 +12,9 @@ USER = "maya"
 
 
 @contextmanager
-def serving(memory: Memory, token: str | None = None) -> Iterator[str]:
+def serving(memory: Memory, token: str | None = None, port: int = 0) -> Iterator[str]:
     """Gives the page's address."""
-    with listen("127.0.0.1", 0) as listener:
+    with listen("127.0.0.1", port) as listener:
         server, address = PageServer(Served(memory, USER), token), address_of(listener)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

@@ -1,20 +1,20 @@
 // Requests to our server. A failure is an Error whose message is for the user.
 
+import { noteUnreachable, otherTabs } from "./connection.js";
 import { query } from "./routes.js";
 import { askForToken, storedToken } from "./token.js";
-
-export const UNREACHABLE = "Threadkeep is not answering. Check that threadkeep serve is still running.";
 
 async function request(path, options = {}) {
   const token = storedToken();
   const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
   const response = await fetch(`/api/${path}`, { ...options, headers }).catch(() => {
-    throw new Error(UNREACHABLE);
+    throw noteUnreachable();
   });
   if (response.status === 401) {
     await askForToken(token);
     return request(path, options);
   }
+  if (response.ok && options.method) otherTabs.postMessage("changed");
   if (response.ok) return response;
   const { detail } = await response.json().catch(() => ({}));
   const error = new Error(detail ?? `The server failed (${response.status}). Its terminal has the details.`);

@@ -2,7 +2,9 @@
 
 import { send } from "./api.js";
 import { Composer } from "./composer.js";
+import { onceBack, UNREACHABLE } from "./connection.js";
 import { fill, h } from "./dom.js";
+import { edit } from "./editor.js";
 import { forget } from "./forget.js";
 import { closeOverlays, viewHeader } from "./frame.js";
 import { icon, iconButton } from "./icons.js";
@@ -19,12 +21,20 @@ import { explain } from "./why.js";
 
 const EXAMPLES = ["My name is Ana and I live in Lisbon.", "What do you know about me?", "What is 15% of 240?", "计算9+8"];
 
-export function showChat(view, { id, at }, left) {
-  new Chat(view, id, left).open(at);
+export function showChat(view, { id, at, mark }, left) {
+  new Chat(view, id, left).open(at, mark?.split(" ").filter(Boolean));
+}
+
+function failureNotice(text) {
+  const notice = h("div", { class: "failure", role: "alert" }, icon("warning"), h("p", null, text));
+  if (text === UNREACHABLE) onceBack(() => notice.remove());
+  return notice;
 }
 
 class Chat {
   #header = h("div");
+  #following = false;
+  #choosing = false;
   #toEnd = iconButton("down", "Go to the latest message", () => this.timeline.showEnd().catch(complain), "to-end");
   #toBeginning = iconButton("top", "Go to the beginning", () => this.timeline.showBeginning().catch(complain));
 
@@ -34,7 +44,7 @@ class Chat {
       explain,
       forget: (message) => this.#forgetMessage(message),
       askAgain: (message, edited) => this.#askAgain(message, edited),
-      choose: (version) => this.#choose(version).catch(complain),
+      choose: (version, arrow) => this.#choose(version, arrow).catch(complain),
     };
     const onMove = () => {
       this.#toEnd.hidden = this.timeline.atEnd;
@@ -44,9 +54,22 @@ class Chat {
     this.composer = new Composer(id ?? "", (text) => this.#ask(text), () => stopTurn(this.thread).catch(complain));
     this.#toEnd.hidden = this.#toBeginning.hidden = true;
     overview.addEventListener("change", () => this.#drawHeader(), { signal: left });
+    overview.addEventListener("change", () => this.#refresh(), { signal: left });
   }
 
-  async open(at) {
+  /** Another tab, an upload or the terminal may have changed the thread. */
+  async #refresh() {
+    if (this.#following || this.#choosing || runningTurn(this.thread)) return;
+    try {
+      if (await this.timeline.refresh()) this.#showOutcome();
+    } catch (error) {
+      if (error.status !== 404 || this.left.aborted) return;
+      noteRoute("thread", { id: this.thread });
+      redraw();
+    }
+  }
+
+  async open(at, words) {
     const { timeline, composer, thread } = this;
     const dock = isConversation(thread) && h("div", { class: "dock column" }, this.#toEnd, composer.element);
     fill(this.view, this.#header, timeline.element, dock);
@@ -55,7 +78,7 @@ class Chat {
     if (this.isNew) return fill(timeline.tail, this.#welcome());
     const turn = runningTurn(thread);
     try {
-      await (at ? timeline.showMessage(at) : isDocument(thread) ? timeline.showBeginning() : timeline.showEnd());
+      await (at ? timeline.showMessage(at, { words }) : isDocument(thread) ? timeline.showBeginning() : timeline.showEnd());
     } catch (error) {
       if (this.left.aborted) return;
       // A thread is stored only once its first turn has ended.
@@ -105,13 +128,25 @@ class Chat {
   /** `message` is a question or its reply. An unanswered question moves to the end; any other begins a new branch. */
   async #askAgain(message, edited) {
     if (runningTurn(this.thread)) return toast("Wait for the reply, or stop it.");
-    const element = this.timeline.find(message.id);
-    let question = element;
-    while (question && question.dataset.role !== "user") question = question.previousElementSibling;
-    const turn = this.#begin({ again: message.id, text: edited }, edited ?? question?.querySelector(".plain").textContent ?? "…");
+    const { timeline } = this;
+    const questionShown = () => {
+      let element = timeline.find(message.id);
+      while (element && element.dataset.role !== "user") element = element.previousElementSibling;
+      return element;
+    };
+    const turn = this.#begin({ again: message.id, text: edited }, edited ?? questionShown()?.querySelector(".plain").textContent ?? "…");
+    // Until the server has taken it, the thread and the editor stay as they are.
+    const refusal = await Promise.race([turn.ended, new Promise((begun) => turn.addEventListener("change", () => begun(null)))]);
+    if (refusal) {
+      this.#setBusy(false);
+      return complain({ message: refusal.detail ?? UNREACHABLE });
+    }
     if (message.unanswered && (edited ?? message.text) === message.text) await this.#showEnd();
-    else this.timeline.cutFrom(question ?? element);
-    this.#follow(turn, edited);
+    else if (timeline.find(message.id)) timeline.cutFrom(questionShown() ?? timeline.find(message.id));
+    this.#follow(turn, edited, (text) => {
+      if (timeline.find(message.id)) edit(timeline.find(message.id), text, (again) => this.#askAgain(message, again));
+      else this.composer.offer(text);
+    });
   }
 
   #begin(request, shown) {
@@ -128,9 +163,10 @@ class Chat {
     if (!this.timeline.atEnd) await this.timeline.showEnd().catch(() => {});
   }
 
-  /** `typed` is text that would be lost if the turn did not store it. */
-  async #follow(turn, typed) {
-    const { timeline, composer, left } = this;
+  /** `typed` is text that would be lost if the turn did not store it. It then goes to `giveBack`. */
+  async #follow(turn, typed, giveBack = (text) => this.composer.offer(text)) {
+    const { timeline, left } = this;
+    this.#following = true;
     const reply = pendingReply();
     const draw = () => timeline.changeTail(() => {
       if (turn.question) timeline.find(turn.question)?.remove(); // it is asked again, and stands in the tail
@@ -141,14 +177,23 @@ class Chat {
     turn.addEventListener("change", draw, { signal: left });
     draw();
     const last = await turn.ended;
-    const failure = last.type === "failed" ? last.detail : null;
+    let failure = last.type === "failed" ? last.detail : null;
     if (left.aborted) return failure && complain({ message: failure });
-    const caughtUp = await timeline.catchUp().then(() => true, () => false);
+    const catchUp = () => timeline.catchUp().then(() => null, (error) => error);
+    let behind = await catchUp();
+    // Only the server knows whether it stored the question. Until it is back, the question stays where it is.
+    while (behind?.message === UNREACHABLE && turn.question && last.type !== "reply") {
+      timeline.changeTail((tail) => fill(tail, pendingQuestion(turn.text), failureNotice(failure ?? UNREACHABLE)));
+      await new Promise(onceBack);
+      if (left.aborted) return;
+      [behind, failure] = [await catchUp(), null];
+    }
+    this.#following = false;
     this.#setBusy(false);
-    if (last.type === "reply") return caughtUp || redraw();
-    // The question must be somewhere: in the thread, or else back in the box.
+    if (last.type === "reply") return behind && redraw();
+    // The question must be somewhere: in the thread, or else back in its box.
     const isStored = ({ id, text, shortened }) => id === turn.question && (shortened ? typed.startsWith(text) : typed === text);
-    if (typed && !(caughtUp && timeline.latest.messages.some(isStored))) composer.offer(typed);
+    if (typed && (behind || !timeline.latest.messages.some(isStored))) giveBack(typed);
     this.#showOutcome(failure);
   }
 
@@ -163,17 +208,32 @@ class Chat {
     const earlier = timeline.latest.set_aside;
     if (failure && timeline.tail.hidden) return complain({ message: failure });
     timeline.changeTail((tail) => fill(tail,
-      failure && h("div", { class: "failure", role: "alert" }, icon("warning"), h("p", null, failure)),
+      failure && failureNotice(failure),
       earlier && h("button", { class: "text-button link", onclick: () => this.#choose(earlier).catch(complain) }, "Go back to the earlier reply")));
   }
 
-  async #choose(version) {
-    const { timeline, thread } = this;
-    const { id } = await send("PUT", "version", { thread, id: version });
-    closeOverlays();
-    noteRoute("thread", { id: thread });
-    await Promise.all([timeline.showMessage(id, { marked: false }), refreshOverview()]);
-    this.#showOutcome();
+  /** A version's ID changes as it is chosen, so a second click must wait for the new arrows. */
+  async #choose(version, arrow) {
+    if (this.#choosing) return;
+    this.#choosing = true;
+    try {
+      const { timeline, thread } = this;
+      const top = arrow?.getBoundingClientRect().top;
+      const { id } = await send("PUT", "version", { thread, id: version });
+      closeOverlays();
+      noteRoute("thread", { id: thread });
+      await refreshOverview();
+      await timeline.showMessage(id, { marked: false });
+      this.#showOutcome();
+      let chosen = timeline.find(id);
+      while (chosen?.dataset.role === "tool") chosen = chosen.nextElementSibling;
+      const successor = arrow && chosen?.querySelector(`.versions [aria-label="${arrow.ariaLabel}"]`);
+      if (!successor) return;
+      timeline.element.scrollTop += successor.getBoundingClientRect().top - top;
+      successor.focus({ preventScroll: true });
+    } finally {
+      this.#choosing = false;
+    }
   }
 
   async #forgetMessage({ id }) {

@@ -28,5 +28,6 @@ const policy = window.trustedTypes?.createPolicy("markdown", { createHTML: (html
 export function rendered(html) {
   const element = h("div", { class: "prose", dir: "auto" });
   element.innerHTML = policy ? policy.createHTML(html) : html;
+  for (const block of element.children) block.dir = block.matches("pre, .maths") ? "ltr" : "auto"; // a reply may mix scripts
   return element;
 }

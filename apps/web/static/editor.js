@@ -14,8 +14,9 @@ export function fitHeight(textarea) {
 export function edit(message, text, onSend) {
   if (message.querySelector(".editor")) return;
   const close = () => {
+    const holder = editor.parentElement; // the message may have been drawn anew
     editor.remove();
-    message.focus({ preventScroll: true });
+    holder.focus({ preventScroll: true });
   };
   const submit = () => input.value.trim() && onSend(input.value.trim());
   const onkeydown = (event) => {

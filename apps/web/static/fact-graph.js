@@ -9,6 +9,9 @@ const PILL = 30;
 const PADDING = 13;
 const BEND = 48;
 const MARGIN = 22;
+const INDENT = 26;
+const OUTLINE_ROW = 56;
+const LEAST_SCALE = 0.8; // below it, the text is too small to read
 const WIDEST_TEXT = 170;
 const VALUE_FONT = "500 13.5px";
 const RELATION_FONT = "400 12px";
@@ -20,9 +23,10 @@ export function drawFacts(facts, room, onChoose) {
   const roots = forest(facts);
   let layout = arranged(roots, true);
   if (layout.width > room) layout = arranged(roots, false);
-  const { nodes, left, width, height } = layout;
+  const isOutline = layout.width * LEAST_SCALE > room;
+  const { nodes, left, width, height } = isOutline ? outlined(roots) : layout;
   return svg("svg", { width, height, viewBox: `${left} 0 ${width} ${height}`, role: "group", "aria-label": "Graph of facts" },
-    nodes.filter(({ parent }) => parent).map(edge),
+    nodes.filter(({ parent }) => parent).map(isOutline ? outlineEdge : edge),
     nodes.map((node) => pill(node, onChoose)));
 }
 
@@ -79,6 +83,25 @@ function arranged(roots, bothSides) {
   }
   const left = Math.min(...nodes.map(({ x, width }) => x - width / 2)) - MARGIN;
   return { nodes, left, height, width: Math.max(...nodes.map(({ x, width }) => x + width / 2)) + MARGIN - left };
+}
+
+/** For a narrow screen: each node on a row of its own, indented under its parent. */
+function outlined(roots) {
+  const nodes = [];
+  const place = (each, parent, start) => {
+    const node = { ...each, parent, start, x: start + each.width / 2, y: MARGIN + nodes.length * OUTLINE_ROW };
+    nodes.push(node);
+    for (const child of each.children) place(child, node, start + INDENT);
+  };
+  for (const root of roots) place(root, null, MARGIN / 2);
+  const width = Math.max(...nodes.map((node) => node.start + Math.max(node.width, PADDING + node.relation.width))) + MARGIN / 2;
+  return { nodes, left: 0, width, height: nodes.at(-1).y + MARGIN };
+}
+
+function outlineEdge({ parent, start, y, relation, fact }) {
+  return svg("g", { class: `edge ${fact.until ? "ended" : ""}`, "aria-hidden": "true" },
+    svg("path", { d: `M${parent.start + PADDING} ${parent.y + PILL / 2}V${y - 8}q0 8 8 8H${start}` }),
+    svg("text", { x: start + PADDING, y: y - PILL / 2 - 5 }, relation.text));
 }
 
 function edge({ parent, side, x, y, width, relation, fact }) {

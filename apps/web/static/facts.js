@@ -8,13 +8,14 @@ import { factRow, openFact } from "./fact.js";
 import { viewHeader } from "./frame.js";
 import { morph } from "./morph.js";
 import { emptyState, load } from "./notices.js";
+import { overview } from "./overview.js";
 import { noteRoute } from "./routes.js";
 import { counted, folded, subjectName } from "./wording.js";
 
 const LISTED = 200;
 const DRAWN = 60;
 
-export function showFacts(view, { as = "list", ended = "", filter = "" }) {
+export function showFacts(view, { as = "list", ended = "", filter = "" }, left) {
   const state = { as, ended, filter };
   const content = h("div");
   let facts = null;
@@ -23,6 +24,13 @@ export function showFacts(view, { as = "list", ended = "", filter = "" }) {
     noteRoute("facts", Object.assign(state, changed));
     load(content, draw);
   };
+  const refresh = async () => {
+    const stored = await get("facts", { history: true }).catch(() => facts);
+    if (JSON.stringify(stored) === JSON.stringify(facts)) return;
+    facts = stored;
+    load(content, draw);
+  };
+  overview.addEventListener("change", refresh, { signal: left });
   const toolbar = h("div", { class: "inline toolbar" },
     h("input", { type: "search", class: "grows", placeholder: "Filter facts", "aria-label": "Filter facts", value: filter, oninput: ({ target }) => change({ filter: target.value }) }),
     h("label", { class: "check" }, h("input", { type: "checkbox", checked: Boolean(ended), onchange: ({ target }) => change({ ended: target.checked && "yes" }) }), "Show ended"),

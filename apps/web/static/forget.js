@@ -1,6 +1,6 @@
 // Forgetting: show all that would go, ask, and only then erase.
 
-import { send } from "./api.js";
+import { get, send } from "./api.js";
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
 import { closeOverlays } from "./frame.js";
@@ -21,10 +21,14 @@ export async function forget(question, target) {
     const erasure = await send("POST", "forget", { ...target, dry_run: true });
     if (!erasure.message_count && !erasure.fact_count) return void toast("There is nothing to forget.");
     if (!(await confirmed(question, erasure))) return false;
-    await send("POST", "forget", { ...target, as_of: erasure.as_of });
+    const erased = await send("POST", "forget", { ...target, as_of: erasure.as_of });
+    const promised = new Set(erasure.facts.filter(({ until }) => !until).map(({ text }) => text));
+    for (const { text } of erasure.restored) promised.delete(text);
+    const staying = promised.size && (await get("facts")).find(({ text }) => promised.has(text));
     closeOverlays();
     announce(""); // the last reply is still there
-    toast("Forgotten.");
+    if (staying) complain({ message: `“${staying.text}” stays, because another message states it. Open it under Facts to see which, and forget it again.` });
+    else toast(erased.message_count || erased.fact_count ? "Forgotten." : "Nothing was erased. It had changed or gone meanwhile.");
     await refreshOverview();
     return true;
   } catch (error) {

@@ -1,6 +1,7 @@
 // Starts the page, and shows the view that the address names.
 
 import { showChat } from "./chat.js";
+import { connection, otherTabs } from "./connection.js";
 import { fill } from "./dom.js";
 import { showFacts } from "./facts.js";
 import { showFiles } from "./files.js";
@@ -62,5 +63,8 @@ for (const type of ["mousedown", "click"]) document.addEventListener(type, ignor
 // A link to where we already are changes no address, but should still close the drawer or find its message.
 document.addEventListener("click", ({ target }) => target.closest("a")?.getAttribute("href") === location.hash && show());
 // The command line and other assistants write to the same memory. A failure here is shown by the next action.
-window.addEventListener("focus", () => overview.user !== null && refreshOverview().catch(() => {}));
+const refresh = () => overview.user !== null && refreshOverview().catch(() => {});
+window.addEventListener("focus", refresh);
+otherTabs.addEventListener("message", refresh);
+connection.addEventListener("back", refresh);
 show();

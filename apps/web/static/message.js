@@ -13,17 +13,18 @@ const plain = (text) => h("div", { class: "plain", dir: "auto" }, text);
 const action = (label, onclick, symbol, kind = "") => h("button", { class: `text-button ${kind}`, onclick }, symbol && icon(symbol), label);
 const tag = (text) => h("span", { class: "tag" }, text);
 
-/** `actions` has `explain`, `forget` and `askAgain`, which take the message, and `choose`, which takes a version's ID. */
+/** `actions` has `explain`, `forget` and `askAgain`, which take the message, and `choose`, which takes a version's ID and its arrow. */
 export function storedMessage(message, actions) {
   const { id, role, versions } = message;
   const whole = async () => (message.shortened ? get("message", { id }) : message);
   const showWhole = () => whole().then((found) => element.replaceWith(storedMessage({ ...found, versions }, actions)), complain);
   const onEdit = () => whole().then(({ text }) => edit(element, text, (edited) => actions.askAgain(message, edited)), complain);
   const canAsk = isConversation(message.thread);
-  const element = h("article", { class: "message", "data-id": id, "data-role": role, tabindex: -1 },
+  const element = h("article", { class: "message", "data-id": id, "data-role": role, "data-attachment": isAttachment(message) && author({ ...message, place: null }), tabindex: -1 },
     role === "tool" ? h("details", null, h("summary", null, stepName(message)), plain(message.text)) : [heading(message), body(message)],
     h("footer", null,
       versions && switcher(versions, actions.choose),
+      isAttachment(message) && h("span", { class: "unfold" }),
       message.shortened && action("Show all", showWhole),
       message.explained && role !== "tool" && action("Why", ({ currentTarget }) => actions.explain(message, currentTarget), "why"),
       role === "assistant" && copyButton("Copy", async () => (await whole()).text),
@@ -37,11 +38,12 @@ export function storedMessage(message, actions) {
   return element;
 }
 
+const isAttachment = ({ role, thread }) => role === "document" && !isDocument(thread);
 const stepName = ({ tool }) => (tool ? `Result of ${tool}` : "Call to a tool");
 
 function heading(message) {
   const { role, speaker } = message;
-  if (role === "document" && !isDocument(message.thread)) return h("header", { class: "attachment" }, icon("file"), `Attachment: ${author(message)}`);
+  if (isAttachment(message)) return h("header", { class: "attachment" }, icon("file"), `Attachment: ${author(message)}`);
   const named = speaker ? speaker !== role : role !== "user" && role !== "assistant";
   const text = role === "document" ? message.place : named && author(message);
   return text && h("header", null, text);
@@ -59,7 +61,7 @@ function body({ html, text }) {
 }
 
 function switcher({ ids, current }, choose) {
-  const step = (symbol, label, id) => Object.assign(iconButton(symbol, label, () => choose(id), "asks repeats"), { disabled: !id });
+  const step = (symbol, label, id) => Object.assign(iconButton(symbol, label, ({ currentTarget }) => choose(id, currentTarget), "asks repeats"), { disabled: !id });
   return h("span", { class: "versions", role: "group", "aria-label": "Versions" },
     step("previous", "Previous version", ids[current - 1]), `${current + 1} / ${ids.length}`, step("next", "Next version", ids[current + 1]));
 }

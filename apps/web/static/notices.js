@@ -1,5 +1,6 @@
 // How the page says that something is empty, has failed or has happened.
 
+import { onceBack, UNREACHABLE } from "./connection.js";
 import { fill, h } from "./dom.js";
 import { icon, iconButton } from "./icons.js";
 
@@ -16,6 +17,7 @@ export function errorState(error, retry) {
     : h("button", { class: "button", onclick: retry }, "Try again");
   const state = emptyState("warning", gone ? "Not here" : "That did not work", error.message, action);
   state.setAttribute("role", "alert");
+  if (error.message === UNREACHABLE) onceBack(() => state.isConnected && retry());
   return state;
 }
 
@@ -44,6 +46,8 @@ export function complain({ message }) {
   const place = document.getElementById("problem");
   fill(place, h("div", { class: "notice failed", role: "alert" },
     icon("warning"), h("p", { class: "grows" }, message), iconButton("close", "Dismiss", () => fill(place))));
+  const notice = place.firstChild;
+  if (message === UNREACHABLE) onceBack(() => notice.remove());
 }
 
 export function announce(text) {

@@ -28,9 +28,10 @@ function sections(preferences, left) {
       h("span", { class: "grows", dir: "auto" }, typeof value === "string" ? value : JSON.stringify(value)),
       iconButton("close", `Unset ${key}`, () => save(key, null)))));
   };
-  const change = async (path, body) => {
+  const change = async (path, body, fault = () => null) => {
     try {
       preferences = await send("PUT", path, body);
+      if (fault()) return complain({ message: fault() });
       toast("Saved.");
       return true;
     } catch (error) {
@@ -40,7 +41,13 @@ function sections(preferences, left) {
     }
   };
   const save = (key, value) => change("preferences", { key, value });
-  const setTopic = (topic, wanted) => change("preferences/topics", { topic, wanted });
+  const setTopic = (topic, wanted) => {
+    if (!topic) return complain({ message: "Type a topic to add." });
+    const isMissing = () => wanted && !preferences.favorite_topics.some((each) => each.toLowerCase() === topic.replace(/\s+/g, " ").toLowerCase());
+    const before = JSON.stringify(preferences.favorite_topics.toSorted());
+    const isSame = () => JSON.stringify(preferences.favorite_topics.toSorted()) === before;
+    return change("preferences/topics", { topic, wanted }, () => isMissing() && isSame() && `“${topic}” was not added: it counts as the same as a topic that you have.`);
+  };
   // Another tab may have changed them. Unchanged ones are left alone: the click that gave focus may be on one.
   const refresh = async () => {
     const stored = await get("preferences").catch(() => preferences);

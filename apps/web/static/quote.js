@@ -9,7 +9,8 @@ import { author, day } from "./wording.js";
 export function quote(message, { linked = !message.replaced, withThread = true } = {}) {
   const { segments, parts } = message;
   const title = withThread && isConversation(message.thread) && titleOf(message.thread);
-  return h(linked ? "a" : "div", { class: `quote ${parts ? "sent" : ""}`, href: linked && placeOf(message) },
+  const matches = new Set(segments?.filter(({ match }) => match).map(({ text }) => text));
+  return h(linked ? "a" : "div", { class: `quote ${parts ? "sent" : ""}`, href: linked && placeOf(message, [...matches]) },
     h("span", { class: "quote-source" },
       h("strong", null, author(message)),
       h("time", { datetime: !message.undated && message.at }, message.undated ? "undated" : day(message.at)),

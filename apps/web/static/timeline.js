@@ -1,7 +1,9 @@
 // A thread of any length. Only a stretch of it is on the page: scrolling loads more at one end and drops the other.
 
 import { get } from "./api.js";
+import { foldAttachments } from "./attachments.js";
 import { fill, h } from "./dom.js";
+import { markWords } from "./marks.js";
 import { complain } from "./notices.js";
 import { noteSelection } from "./selection.js";
 
@@ -17,6 +19,7 @@ export class Timeline {
   #jumps = 0;
   #leftEnd = false; // the reader has scrolled up, however little
   #lastTop = 0;
+  #read = null; // `where` the page was last read from, and the `page` that came
   latest = { messages: [] }; // the thread's last page, as of the last time that it was read
   tail = h("div"); // for what follows the stored messages
   element = h("div", { class: "scroller timeline", tabindex: 0, role: "region", "aria-label": "Messages" },
@@ -51,12 +54,36 @@ export class Timeline {
     if (await this.#jump({ side: "after" })) this.element.scrollTop = 0;
   }
 
-  async showMessage(id, { marked = true } = {}) {
+  /** With `words`, it opens where they stand. */
+  async showMessage(id, { marked = true, words = [] } = {}) {
     if (!(await this.#jump({ side: "around", mark: id }))) return;
+    const { shortened, versions } = this.#read.page.messages.find((each) => each.id === id);
+    if (shortened && words.length) this.find(id).replaceWith(this.draw({ ...(await get("message", { id })), versions }));
     const found = this.find(id);
+    if (!found) return;
+    foldAttachments(this.#list, marked && found);
     found.classList.toggle("found", marked);
-    found.scrollIntoView({ block: found.offsetHeight > this.element.clientHeight ? "start" : "center" });
+    const target = (words.length && markWords(found, words)) || found;
+    target.scrollIntoView({ block: target.offsetHeight > this.element.clientHeight ? "start" : "center" });
     found.focus({ preventScroll: true });
+  }
+
+  /** Shows what was changed elsewhere, and keeps the reader's place. Gives true if anything was. */
+  async refresh() {
+    const [read, jump] = [this.#read, this.#jumps];
+    if (!read) return false;
+    const isCurrent = () => jump === this.#jumps && read === this.#read;
+    const page = await get("messages", { thread: this.thread, ...read.where }).catch((error) => {
+      if (isCurrent()) throw error;
+    });
+    if (!isCurrent() || JSON.stringify(page) === JSON.stringify(read.page)) return false;
+    const reading = this.atEnd ? null : this.#firstInView();
+    const [id, top] = [reading?.dataset.id, reading?.getBoundingClientRect().top];
+    const where = id && !page.messages.some((each) => each.id === id) ? { side: "around", mark: id } : read.where;
+    if (!(await this.#jump(where))) return false;
+    if (!id) this.#scrollToEnd();
+    else if (this.find(id)) this.element.scrollTop += this.find(id).getBoundingClientRect().top - top;
+    return true;
   }
 
   /** Reads the thread's end again and clears the tail. A reader's place and selection stay as they are. */
@@ -65,6 +92,7 @@ export class Timeline {
     const reading = this.atEnd ? null : this.#firstInView();
     if (reading?.dataset.id && !page.messages.some(({ id }) => id === reading.dataset.id)) {
       this.latest = page;
+      this.#read = { where: {}, page };
       this.#later = true;
       fill(this.tail);
       return this.#moved();
@@ -73,7 +101,7 @@ export class Timeline {
     // What stood in the tail is now the last message of its role.
     const successorOf = ({ dataset: { id, role } }) => (id ? this.find(id) : [...this.#list.children].findLast((each) => each.dataset.role === role));
     this.#jumps++;
-    this.#replace(page);
+    this.#replace(page, {});
     fill(this.tail);
     selectAgain(successorOf);
     if (reading && successorOf(reading)) this.element.scrollTop += successorOf(reading).getBoundingClientRect().top - top;
@@ -101,14 +129,20 @@ export class Timeline {
     const jump = ++this.#jumps;
     const page = await get("messages", { thread: this.thread, ...where });
     if (jump !== this.#jumps) return false;
-    this.#replace(page);
+    this.#replace(page, where);
     requestAnimationFrame(() => this.#moved());
     return true;
   }
 
-  #replace(page) {
+  #replace(page, where) {
     const { messages, earlier, later } = page;
+    const editors = [...this.#list.querySelectorAll(".editor")].map((editor) => [editor.parentElement.dataset.id, editor]);
+    const focused = document.activeElement;
     fill(this.#list, messages.map(this.draw));
+    foldAttachments(this.#list);
+    for (const [id, editor] of editors) this.find(id)?.append(editor);
+    if (this.#list.contains(focused)) focused.focus({ preventScroll: true });
+    this.#read = { where, page };
     [this.#earlier, this.#later, this.tail.hidden] = [earlier, later, later];
     if (!later) this.latest = page;
   }
@@ -137,8 +171,11 @@ export class Timeline {
     if (jump !== this.#jumps || !edge.isConnected) return;
     const top = edge.getBoundingClientRect().top;
     list[upwards ? "prepend" : "append"](...page.messages.map(this.draw));
-    const overfull = list.childElementCount > MOST_SHOWN;
-    while (list.childElementCount > MOST_SHOWN) (upwards ? list.lastElementChild : list.firstElementChild).remove();
+    foldAttachments(list);
+    const isOverfull = () => list.querySelectorAll(":scope > :not(.folded)").length > MOST_SHOWN;
+    const overfull = isOverfull();
+    while (isOverfull()) (upwards ? list.lastElementChild : list.firstElementChild).remove();
+    foldAttachments(list);
     this.#earlier = upwards ? page.earlier : this.#earlier || overfull;
     this.#later = upwards ? this.#later || overfull : page.later;
     this.element.scrollTop += edge.getBoundingClientRect().top - top;

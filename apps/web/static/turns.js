@@ -1,6 +1,7 @@
 // The turns that are running. They go on while the user looks at something else.
 
-import { send, stream, UNREACHABLE } from "./api.js";
+import { send, stream } from "./api.js";
+import { noteUnreachable, otherTabs } from "./connection.js";
 import { announce } from "./notices.js";
 import { overview, refreshOverview } from "./overview.js";
 
@@ -27,6 +28,7 @@ function tracked(thread, text, events) {
     .then(async (last) => {
       await refreshOverview().catch(() => {}); // the turn's own outcome is the one to report
       running.delete(thread);
+      otherTabs.postMessage("changed");
       if (last.type === "reply") announce(last.text);
       return last;
     });
@@ -42,7 +44,7 @@ async function follow(turn, events) {
     else return event;
     turn.dispatchEvent(new Event("change"));
   }
-  throw new Error(UNREACHABLE);
+  throw noteUnreachable();
 }
 
 /** A UUID. `crypto.randomUUID` is missing from pages that are served over plain HTTP to another machine. */

@@ -9,6 +9,7 @@ import { counted } from "./wording.js";
 const EXPORT = /\.(json|jsonl|zip|db|sqlite3?)$/i;
 const MOST_PAGES_NAMED = 12;
 
+export const isExport = (name) => EXPORT.test(name);
 const isTaken = (name) => documentsCalled(name).length > 0;
 
 /** The `name` to store a file under and the document that it `replaces`, or null if the user would rather skip it. */
@@ -35,13 +36,13 @@ function freeName(name, number = 2) {
 }
 
 /** Gives the `outcome` in words, and whether an import `canRestore` something that it left out as forgotten. */
-export async function sendFile(file, { name, replaces }, restore) {
+export async function sendFile(file, { name, replaces }, restore, job) {
   // A browser reports a folder, or a file that it may not read, as if the server were down.
   await file.slice(0, 1).arrayBuffer().catch(() => {
     throw new Error("It cannot be read. If it is a folder, drop the files in it.");
   });
   if (!EXPORT.test(name)) return { outcome: learned(await upload("documents", file, { name, replaces })) };
-  const { new_messages, conversations, left_out = [] } = await upload("imports", file, { name, restore_forgotten: restore });
+  const { new_messages, conversations, left_out = [] } = await upload("imports", file, { name, restore_forgotten: restore, job });
   const outcome = `${counted(new_messages, "new message")} imported${conversations ? ` from ${counted(conversations, "conversation")}` : ""}.`;
   return {
     outcome: left_out.length ? `${outcome} Left out: ${left_out.join(", ")}.` : outcome,

@@ -2,11 +2,12 @@
 
 import { fill, h } from "./dom.js";
 import { icon, iconButton } from "./icons.js";
-import { refreshOverview } from "./overview.js";
-import { currentRoute, redraw } from "./routes.js";
-import { placeFor, sendFile } from "./upload.js";
+import { overview, refreshOverview } from "./overview.js";
+import { isExport, placeFor, sendFile } from "./upload.js";
 import { held, hold, newKey, release, releaseAbandoned } from "./waiting-files.js";
+import { counted } from "./wording.js";
 
+const PROGRESS_MS = 1_000;
 const tray = document.getElementById("uploads");
 const files = new Map(); // by job
 let jobs = JSON.parse(sessionStorage.getItem("uploads")) ?? []; // each is waiting, reading, done or failed
@@ -39,12 +40,12 @@ async function work() {
   for (let job; (job = jobs.find(isOpen)); changed()) {
     job.state = "reading";
     changed();
-    Object.assign(job, await take(job).catch((error) => ({ state: "failed", outcome: error.message })));
+    Object.assign(job, await take(job).catch((error) => ({ state: "failed", outcome: error.message + howFar(job) })));
+    if (job.state === "failed") continue; // its file is kept for a retry
     if (!job.canRestore) files.delete(job);
     release(job.key);
   }
   working = false;
-  if (currentRoute().view === "facts") redraw();
 }
 
 async function take(job) {
@@ -54,9 +55,23 @@ async function take(job) {
   job.place ??= await placeFor(file);
   if (!job.place) return { state: "done", outcome: "Skipped." };
   changed(); // so that a reload does not ask again
-  const result = await sendFile(file, job.place, job.restore);
+  const watching = isExport(job.name) ? watchImport(job) : null;
+  const result = await sendFile(file, job.place, job.restore, String(job.key)).finally(() => clearInterval(watching));
   await refreshOverview().catch(() => {}); // the file's own outcome is the one to report
   return { state: "done", ...result };
+}
+
+const storedMessages = () => overview.threads.reduce((sum, { messages }) => sum + messages, 0);
+const howFar = ({ stored }) => (stored > 0 ? ` At least ${counted(stored, "message")} had been imported. Retry adds the rest.` : "");
+
+/** Counts in the browser, which still knows how far an import came when the server has been killed. */
+function watchImport(job) {
+  job.storedBefore ??= storedMessages();
+  const count = () => {
+    job.stored = storedMessages() - job.storedBefore;
+    changed();
+  };
+  return setInterval(() => refreshOverview().then(count, () => {}), PROGRESS_MS);
 }
 
 function dismiss(some) {
@@ -82,9 +97,15 @@ function row(job) {
     keepFiles([files.get(job)], true);
     dismiss([job]);
   };
+  const retry = () => {
+    Object.assign(job, { state: "waiting", outcome: undefined });
+    work();
+  };
+  const reading = job.stored > 0 ? `Reading… ${counted(job.stored, "message")} so far.` : "Reading…";
   return h("div", { class: `notice upload ${state}` },
     icon(state === "failed" ? "warning" : "file"),
-    h("p", { class: "grows" }, h("strong", { dir: "auto" }, name), " ", h("span", null, outcome ?? (state === "waiting" ? "Waiting…" : "Reading…"))),
+    h("p", { class: "grows" }, h("strong", { dir: "auto" }, name), " ", h("span", null, outcome ?? (state === "waiting" ? "Waiting…" : reading))),
+    state === "failed" && h("button", { class: "text-button link", onclick: retry }, "Retry"),
     job.canRestore && files.has(job) && h("button", { class: "text-button link", onclick: restore }, "Import the forgotten too"),
     state !== "reading" && iconButton("close", `${state === "waiting" ? "Cancel" : "Dismiss"} ${name}`, () => dismiss([job])));
 }
