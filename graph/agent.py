@@ -33,7 +33,9 @@ class Agent(CompiledStateGraph[State, Context, Input, Output]):
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
         admitted = await asyncio.to_thread(self._aguard(config, options).enter, input, options)
         try:
-            async with aclosing(cast(Any, super().astream(admitted.input, admitted.config, **admitted.options))) as chunks:
+            async with aclosing(
+                cast(Any, super().astream(admitted.input, admitted.config, **admitted.options))
+            ) as chunks:
                 async for chunk in chunks:
                     yield chunk
         finally:
@@ -53,15 +55,17 @@ class Agent(CompiledStateGraph[State, Context, Input, Output]):
         for snapshot in await asyncio.to_thread(self._aguard(config).shown_of, snapshots):
             yield snapshot
 
-    def bulk_update_state(self, config: RunnableConfig, supersteps: Any, **options: Any) -> RunnableConfig:
-        edit = self._guard(config).enter_to_edit(named_in(supersteps))
-        updated = super().bulk_update_state(edit.config, supersteps, **options)
+    def bulk_update_state(self, config: RunnableConfig, *updates: Any, **options: Any) -> RunnableConfig:
+        edit = self._guard(config).enter_to_edit(named_in(*updates[:1] or [options["supersteps"]]))
+        updated = super().bulk_update_state(edit.config, *updates, **options)
         edit.store(super().get_state(updated).values)
         return updated
 
-    async def abulk_update_state(self, config: RunnableConfig, supersteps: Any, **options: Any) -> RunnableConfig:
-        edit = await asyncio.to_thread(self._aguard(config).enter_to_edit, named_in(supersteps))
-        updated = await super().abulk_update_state(edit.config, supersteps, **options)
+    async def abulk_update_state(self, config: RunnableConfig, *updates: Any, **options: Any) -> RunnableConfig:
+        edit = await asyncio.to_thread(
+            self._aguard(config).enter_to_edit, named_in(*updates[:1] or [options["supersteps"]])
+        )
+        updated = await super().abulk_update_state(edit.config, *updates, **options)
         await asyncio.to_thread(edit.store, (await super().aget_state(updated)).values)
         return updated
 

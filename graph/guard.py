@@ -81,7 +81,9 @@ class Guard:
         if not run.is_nested:
             self.checkpoints.drop_if_stale(run, resumes=False)
         config = self._config(run)
-        return StateEdit(run, config, [str(m.id) for m in named if m.id], bool(config["configurable"].get("checkpoint_id")))
+        return StateEdit(
+            run, config, [str(m.id) for m in named if m.id], bool(config["configurable"].get("checkpoint_id"))
+        )
 
     def shown(self, snapshot: StateSnapshot) -> StateSnapshot:
         """The latest state has the window that the archive has, whoever changed that."""
@@ -112,7 +114,9 @@ class Guard:
     def _check_removals(self, run: Run, ids: list[str]) -> None:
         stored = {ALL_MESSAGES, *run.turns.numbers_of(run.user, ids)} if ids else set()
         if unknown := [key for key in ids if key not in stored and key not in self.checkpoints.message_ids()]:
-            raise InputError(f"There is no message with the ID {unknown[0]!r:.60} to remove. It may have been forgotten.")
+            raise InputError(
+                f"There is no message with the ID {unknown[0]!r:.60} to remove. It may have been forgotten."
+            )
 
     def _viewer(self, snapshots: Sequence[StateSnapshot]) -> Run | None:
         """Another user may not look at a thread. A caller who names no user, as Studio does, may."""
@@ -125,7 +129,7 @@ class Guard:
         return Run(self.setup, name, self.thread) if name and not self._is_nested else None
 
     def _config(self, run: Run, replays: bool = False) -> RunnableConfig:
-        place = self.place | {RUN: run}
+        place: dict[str, Any] = self.place | {RUN: run}
         if (named := place.get("checkpoint_id")) and not run.is_nested:
             place["checkpoint_id"] = self.checkpoints.resolve_resume_checkpoint(run, named, replays)
             if place["checkpoint_id"] is None:

@@ -41,7 +41,9 @@ def checked_input(given: Any) -> tuple[list[AnyMessage], bool]:
 
 def named_in(supersteps: Sequence[Sequence[Any]]) -> list[AnyMessage]:
     """The messages of the updates that `update_state` is given."""
-    values = (update[0].update if isinstance(update[0], Command) else update[0] for step in supersteps for update in step)
+    values = (
+        update[0].update if isinstance(update[0], Command) else update[0] for step in supersteps for update in step
+    )
     given = [each["messages"] for each in values if isinstance(each, Mapping) and each.get("messages")]
     given = [each.value if isinstance(each, Overwrite) else each for each in given]
     listed = [message for each in given for message in (each if isinstance(each, list) else [each])]

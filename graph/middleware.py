@@ -181,7 +181,12 @@ class ThreadkeepMiddleware(AgentMiddleware[_State, Any]):
                 self._recorded(run, state, request, _failed(request, text), Details(raised=True))
 
     def _recorded(
-        self, run: Run, state: TurnState | None, request: ToolCallRequest, result: ToolResult, details: Details | None = None
+        self,
+        run: Run,
+        state: TurnState | None,
+        request: ToolCallRequest,
+        result: ToolResult,
+        details: Details | None = None,
     ) -> ToolResult:
         update = result.update if isinstance(result, Command) else {"messages": [result]}
         for message in update.get("messages", ()) if isinstance(update, dict) and state else ():

@@ -15,7 +15,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from threadkeep.memory.context.instructions import memory_rules
 from threadkeep.memory.langchain_messages import with_ids, words_of
 from threadkeep.models.chat.replay import without_signed_thinking
-from threadkeep.models.chat.roles import alternating
+from threadkeep.models.chat.roles import alternating, may_be_strict
 from threadkeep.nodes import prompt, steps, window
 from threadkeep.nodes.setup import Run
 from threadkeep.nodes.state import Shown, TurnState, advanced
@@ -50,12 +50,12 @@ class Requests:
         conversation = _without_thinking(said[:at], None) if is_summarised else shown["conversation"]
         so_far = _without_thinking(said[at:], None if is_summarised else chosen.outdated)
         messages = window.paired([*conversation, *prompt.recalled_message(shown), *so_far])
-        # Only a server of one's own may run a chat template that insists on one message of the user's at a time.
-        is_strict = bool(getattr(request.model, "openai_api_base", None) or getattr(request.model, "base_url", None))
         has_recall = any(getattr(tool, "name", None) == self._recall.name for tool in request.tools)
         request = request.override(
             system_message=_extended(request.system_message, prompt.system_text(state, shown, persona="")),
-            messages=cast(list[AnyMessage], alternating(messages, takes_tools=True, is_strict=is_strict)),
+            messages=cast(
+                list[AnyMessage], alternating(messages, takes_tools=True, is_strict=may_be_strict(request.model))
+            ),
             tools=[*request.tools, *[self._recall] * (shown["has_cut_results"] and not has_recall)],
         )
         return steps.with_sources(state, chosen.sources), request
@@ -65,12 +65,22 @@ class Requests:
         task = next((words_of(message) for message in reversed(request.messages) if message.type == "human"), "")
         key = run.user, f"{run.thread}\0{task}", float(run.turns.erasures(run.user) or 0)
         if (chosen := self._chosen.get(key)) is None:
-            text = run.setup.memory.context(run.user, task[:2_000].strip() or "-", None, run.setup.prompt_tokens // 2, run.setup.shared).text
+            text = run.setup.memory.context(
+                run.user, task[:2_000].strip() or "-", None, run.setup.prompt_tokens // 2, run.setup.shared
+            ).text
             today = f"{date.today():%A, %Y-%m-%d}"
-            chosen = self._keep(key, _Chosen(Shown(today=today, profile=text, conversation=[], recalled="", has_cut_results=False), [], set()))
+            chosen = self._keep(
+                key,
+                _Chosen(
+                    Shown(today=today, profile=text, conversation=[], recalled="", has_cut_results=False), [], set()
+                ),
+            )
         rules = memory_rules(chosen.shown["today"], chosen.shown["profile"])
         inherited = {message.id for message in request.messages[: window.question_at(request.messages)]}
-        return request.override(system_message=_extended(request.system_message, rules), messages=_without_thinking(request.messages, inherited))
+        return request.override(
+            system_message=_extended(request.system_message, rules),
+            messages=_without_thinking(request.messages, inherited),
+        )
 
     def with_tool(self, request: ToolCallRequest) -> ToolCallRequest:
         """The agent does not know the `recall` that we offer for results that were shortened."""
@@ -82,7 +92,9 @@ class Requests:
             return chosen
         progress = steps.context(advanced(state, sources=[]), run, run.setup.prompt_tokens)["this_turn"]
         written = window.answers_in(state["messages"], progress["turn"]["question"])
-        return self._keep(key, _Chosen(cast(Shown, progress["shown"]), steps.sources_in(progress), {m.id for m in written}))
+        return self._keep(
+            key, _Chosen(cast(Shown, progress["shown"]), steps.sources_in(progress), {m.id for m in written})
+        )
 
     def _keep(self, key: tuple[str, str, float], chosen: _Chosen) -> _Chosen:
         with self._lock:
@@ -94,7 +106,9 @@ class Requests:
 
 def _without_thinking(held: Sequence[AnyMessage], ids: set[str | None] | None) -> list[AnyMessage]:
     """Of these messages, or of all. Thinking that is signed with the prompt before it is refused once that differs."""
-    return [without_signed_thinking(m) if isinstance(m, AIMessage) and (ids is None or m.id in ids) else m for m in held]
+    return [
+        without_signed_thinking(m) if isinstance(m, AIMessage) and (ids is None or m.id in ids) else m for m in held
+    ]
 
 
 def _extended(theirs: SystemMessage | None, ours: str) -> SystemMessage:

@@ -16,13 +16,13 @@ from threadkeep.graph.agent import Agent
 from threadkeep.graph.node import Edge, Node
 from threadkeep.memory.api import Memory, turns_of
 from threadkeep.memory.archive.inputs import checked_shared
-from threadkeep.nodes import window
 from threadkeep.models.chat.model import Model, open_chat
 from threadkeep.models.embedding.embedder import Embeddings
+from threadkeep.nodes import window
 from threadkeep.nodes.asking import BUILTIN_TOOLS
-from threadkeep.nodes.older_states import phase_of
 from threadkeep.nodes.calculator import calculator
 from threadkeep.nodes.echo import echo
+from threadkeep.nodes.older_states import phase_of
 from threadkeep.nodes.recall import recall
 from threadkeep.nodes.remember import remember_in_our_graph
 from threadkeep.nodes.render_memory import render_memory_in_our_graph
@@ -112,7 +112,11 @@ def build_graph(
         raise InputError(f"store must be a LangGraph BaseStore, such as ThreadkeepStore, not {type(store).__name__}.")
     memory = db if isinstance(db, Memory) else Memory(db, embeddings=embeddings)
     setup = Setup(memory, settings, chat, own, builtin, others)
-    saver = turns_of(memory).archive.database.checkpointer(settings.keep_checkpoints) if checkpointer is None else checkpointer
+    saver = (
+        turns_of(memory).archive.database.checkpointer(settings.keep_checkpoints)
+        if checkpointer is None
+        else checkpointer
+    )
     return Agent(setup=setup, saver=saver, **vars(_wire(setup).compile(saver, store=store, name="threadkeep")))
 
 

@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any, Self
 from threadkeep import limits
 from threadkeep.errors import InputError
 from threadkeep.memory import documents, summaries
-from threadkeep.memory.facts.archive import Archive
-from threadkeep.memory.context.gathering import Need, gather
 from threadkeep.memory.archive import editing
+from threadkeep.memory.archive.inputs import OWN_USER, checked_name, checked_shared, checked_text, checked_time
+from threadkeep.memory.context.gathering import Need, gather
 from threadkeep.memory.facts import preferences
-from threadkeep.memory.profile import entries
-from threadkeep.memory.profile.keeper import ProfileKeeper
-from threadkeep.memory.turn.steps import Turns
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.forgetting import erasing, planning
 from threadkeep.memory.given_messages import checked_messages, checked_metadata
 from threadkeep.memory.history import listed
-from threadkeep.memory.archive.inputs import OWN_USER, checked_name, checked_shared, checked_text, checked_time
+from threadkeep.memory.profile import entries
+from threadkeep.memory.profile.keeper import ProfileKeeper
 from threadkeep.memory.search.conditions import Where, checked_where, names_a_field, passes
 from threadkeep.memory.search.embedding import Progress
 from threadkeep.memory.search.filters import Filters, checked_bound
 from threadkeep.memory.search.recaller import MOST_EMBEDDED_AT_ONCE, Recaller
+from threadkeep.memory.turn.steps import Turns
 from threadkeep.models.embedding.embedder import Embeddings, open_embedder
 from threadkeep.records import Context, Document, Erasure, Fact, Hit, Message, ProfileEntry, Summary, Thread, UserInfo
 from threadkeep.settings import DEFAULT_PROMPT_TOKENS, load_settings, whole_number
@@ -265,7 +265,9 @@ class Memory:
         """Erase what is named and all that came from it. With `dry_run`, only say what that is."""
         names_some = (ids, facts, document, thread, where, before) != (None,) * 6
         if not isinstance(everything, bool) or not (everything or names_some):
-            raise InputError("Name what to forget: ids, facts, a document, a thread, where, before, or everything=True.")
+            raise InputError(
+                "Name what to forget: ids, facts, a document, a thread, where, before, or everything=True."
+            )
         if everything and names_some:
             raise InputError("Name either everything or some things to forget, not both. Nothing was erased.")
         found = self._user(user)
@@ -357,4 +359,7 @@ def _filters(
 def _ids(given: Iterable[str | Fact | ProfileEntry] | None, what: str) -> set[str]:
     if given is not None and (isinstance(given, str) or not isinstance(given, Iterable)):
         raise InputError(f'{what} must be a list, such as ["m1"]. Nothing was erased.')
-    return {item.id if isinstance(item, Fact | ProfileEntry) else checked_name(item, f"Each of {what}") for item in given or ()}
+    return {
+        item.id if isinstance(item, Fact | ProfileEntry) else checked_name(item, f"Each of {what}")
+        for item in given or ()
+    }

@@ -6,8 +6,8 @@ from typing import Literal
 
 from threadkeep.errors import InputError
 from threadkeep.memory import documents
-from threadkeep.memory.archive import versions
 from threadkeep.memory.api import Memory
+from threadkeep.memory.archive import versions
 from threadkeep.memory.archive.versions import Versions
 from threadkeep.records import Message, Source
 from threadkeep.storage import messages, sources, threads, users
@@ -74,7 +74,9 @@ class Browser:
             version = messages.by_id(session, user.id, [message_id]).get(message_id)
             if not (found and version and version.thread == thread):
                 return None
-            return versions.choose(self.memory._archive, session, user, found.id, version) if version.aside else version.id
+            return (
+                versions.choose(self.memory._archive, session, user, found.id, version) if version.aside else version.id
+            )
 
     def rename(self, thread: str, title: str | None) -> None:
         """With None, the thread is called by its first words again."""

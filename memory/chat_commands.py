@@ -24,7 +24,7 @@ from threadkeep.memory.offline.answers import Reply, quoting
 from threadkeep.memory.search.filters import Filters
 from threadkeep.memory.search.relevance import relevant
 from threadkeep.models.tokens import estimate_tokens
-from threadkeep.records import Fact, Link, Message, Source
+from threadkeep.records import Fact, Link, Message
 from threadkeep.storage.users import User
 
 if TYPE_CHECKING:
@@ -221,7 +221,10 @@ def _that(asking: Asking, user: User) -> list[Message]:
         reply = following if following and following.role == "assistant" else None
         if message and message.role == "user" and not (message.details.get("command") and _about_forgetting(reply)):
             is_question = reply is not None and only_asks(message.text)
-            return [*(asking.memory._archive.sources_of(user, reply, Link.QUOTE) if reply and is_question else ()), message]
+            return [
+                *(asking.memory._archive.sources_of(user, reply, Link.QUOTE) if reply and is_question else ()),
+                message,
+            ]
     return []
 
 

@@ -9,10 +9,9 @@ from pathlib import Path
 from threadkeep.errors import ThreadkeepError
 from threadkeep.memory.api import Memory
 from threadkeep.memory.facts.archive import Archive
-from threadkeep.memory.facts.deriving import derive
 from threadkeep.memory.search import embedding
 from threadkeep.settings import load_settings
-from threadkeep.storage import messages, migrations, upkeep, users
+from threadkeep.storage import migrations, upkeep, users
 from threadkeep.storage.database import Database
 from threadkeep.storage.sqlite import versions
 from threadkeep.storage.sqlite.database import SqliteDatabase

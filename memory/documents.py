@@ -6,11 +6,10 @@ from pathlib import Path
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.archive.inputs import checked_text, now
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.records import Document, Message
-from threadkeep.storage import messages, threads, users
-from threadkeep.storage.database import Session
+from threadkeep.storage import threads, users
 from threadkeep.storage.users import User
 
 _PREFIX = "document:"

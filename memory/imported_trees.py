@@ -35,7 +35,9 @@ class TreeMerge:
             alike = [holders.get(message.id), holders.get(message.shared_id), *versions[message.shared_id]]
             matching = [m for m in alike if m and (m.text == message.text or not _has_versions(m, message))]
             # Of two versions with one text, the one that was written at that time.
-            if (same := max(matching, key=lambda m: (m.at == message.at, m.aside == message.aside), default=None)) is None:
+            if (
+                same := max(matching, key=lambda m: (m.at == message.at, m.aside == message.aside), default=None)
+            ) is None:
                 new.append(message)
                 continue
             self._seqs[message.id] = same.seq
@@ -91,7 +93,9 @@ class TreeMerge:
         old = messages.by_id(session, user.id, [message.id]).get(message.id) if is_edit else None
         if old is None or old.aside or all(old.seq != other.seq for other in self._replaced[message.thread]):
             return False
-        self._seqs[message.id] = archive.edit(session, user, old, self._as_stored(archive, session, user, message, None)).seq
+        self._seqs[message.id] = archive.edit(
+            session, user, old, self._as_stored(archive, session, user, message, None)
+        ).seq
         return True
 
     def _set_aside_replaced(self, archive: Tree, session: Session, user: User) -> None:
@@ -99,7 +103,9 @@ class TreeMerge:
             replaced = self._replaced.pop(thread)
             archive.set_aside(session, user, thread, [message.seq for message in replaced])
 
-    def _as_stored(self, archive: Tree, session: Session, user: User, message: Message, holder: Message | None) -> Message:
+    def _as_stored(
+        self, archive: Tree, session: Session, user: User, message: Message, holder: Message | None
+    ) -> Message:
         """If both sides have edited a message, the text here holds, and the file's becomes a version of it."""
         if holder and holder.aside and not message.aside:
             archive.retire(session, user, holder)

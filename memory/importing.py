@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from threadkeep.memory import imported_branches
-from threadkeep.memory.imported_trees import TreeMerge
 from threadkeep.memory.facts.archive import Archive
+from threadkeep.memory.imported_trees import TreeMerge
 from threadkeep.records import Message
 from threadkeep.storage import forgotten, messages, statements, threads, users
 from threadkeep.storage.database import Session

@@ -88,7 +88,9 @@ def _details_of(message: BaseMessage) -> Details:
         if message.status == "error":
             details["failed"] = True
     elif calls := calls_in(message):
-        details["calls"] = [Call(id=_storable(c["id"] or ""), name=c["name"], args=json.loads(_json(c["args"]))) for c in calls]
+        details["calls"] = [
+            Call(id=_storable(c["id"] or ""), name=c["name"], args=json.loads(_json(c["args"]))) for c in calls
+        ]
         if said := words_of(message):
             details["said"] = _storable(said)
     return details

@@ -98,4 +98,6 @@ def _opened(memory: Memory, user: User | None, message_id: str, page: int, chars
     if page > pages:
         raise InputError(f"That message has only {pages} pages.")
     heading = f"{day_of(message)}, {source_of(message)}" + (f", page {page} of {pages}" if pages > 1 else "")
-    return f"{heading}: {quoted(message.text[(page - 1) * chars :][:chars])}", [Source(Link.QUOTE, message.id, message.seq)]
+    return f"{heading}: {quoted(message.text[(page - 1) * chars :][:chars])}", [
+        Source(Link.QUOTE, message.id, message.seq)
+    ]

@@ -2,18 +2,17 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from threadkeep.details import Details, Usage
 from threadkeep.errors import ModelError
 from threadkeep.language.catalog import say
 from threadkeep.language.summaries import sentences, summarize_extractively
-from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.archive.inputs import new_id, now
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.models.tokens import clip_to_tokens, estimate_tokens
 from threadkeep.records import Link, Message, Source, Summary
-from threadkeep.storage import messages, users
+from threadkeep.storage import users
 from threadkeep.storage.users import User
 
 if TYPE_CHECKING:
@@ -29,22 +28,21 @@ _INSTRUCTIONS = (
 )
 
 
-def summarize(text: str, length: str, chat: "Chat | None", usage: Usage | None = None, one_call: bool = False) -> Summary:
-    """With `one_call`, a text too long for one request is first cut down to its central sentences. `usage` gets the cost."""
+def summarize(
+    text: str, length: str, chat: "Chat | None", usage: Usage | None = None, one_call: bool = False
+) -> Summary:
+    """With `one_call`, a text too long for one request is cut to its central sentences. `usage` gets the cost."""
     extracted = summarize_extractively(text, length)
     if chat is None:
         return extracted
     while len(pieces := list(_pieces(text))) > 1:
         share = PIECE_TOKENS // len(pieces) if one_call else PIECE_TOKENS // 3
         shorter = (
-            summarize_extractively(piece, "long").text if one_call else _ask(chat, piece, "medium")[0] for piece in pieces
+            summarize_extractively(piece, "long").text if one_call else _ask(chat, piece, "medium") for piece in pieces
         )
         text = "\n".join(clip_to_tokens(piece, max(share - 4, 1)) for piece in shorter)
         text = clip_to_tokens(text, PIECE_TOKENS // 2) if one_call and len(list(_pieces(text))) > 1 else text
-    written, cost = _ask(chat, text, length, patient=not one_call)
-    lines = written.splitlines()
-    if usage is not None:
-        usage |= cost
+    lines = _ask(chat, text, length, not one_call, usage).splitlines()
     points = [line.strip()[2:].strip() for line in lines if line.strip().startswith(("- ", "* ", "• "))]
     written = "\n".join(line for line in lines if not line.strip().startswith(("- ", "* ", "• "))).strip()
     if not (written or points):
@@ -67,17 +65,17 @@ def _pieces(text: str) -> Iterator[str]:
     yield " ".join(piece)
 
 
-def _ask(chat: "Chat", text: str, length: str, patient: bool = True) -> tuple[str, Usage]:
+def _ask(chat: "Chat", text: str, length: str, patient: bool = True, usage: Usage | None = None) -> str:
     """Many pieces outlast a minute's tokens, so a summary waits once for the next minute."""
     instructions = _INSTRUCTIONS.format(length=_LENGTHS[length])
     try:
-        return chat.complete(instructions, text)
+        return chat.complete(instructions, text, usage=usage)
     except ModelError as error:
         seconds = getattr(error, "seconds", None)
         if not patient or seconds is None or seconds > _LONGEST_WAIT:
             raise
     time.sleep(seconds)
-    return chat.complete(instructions, text)
+    return chat.complete(instructions, text, usage=usage)
 
 
 def text_of(said: list[Message]) -> str:

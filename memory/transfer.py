@@ -16,18 +16,18 @@ from threadkeep.details import Details
 from threadkeep.errors import FormatError, InputError
 from threadkeep.memory import documents
 from threadkeep.memory.api import Memory
+from threadkeep.memory.archive.inputs import checked_json, checked_name, checked_text, checked_time
+from threadkeep.memory.archive.traits import is_for_profile
+from threadkeep.memory.facts import preferences
 from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.facts.deriving import statements_in
-from threadkeep.memory.facts import preferences
 from threadkeep.memory.importing import Import, Version
-from threadkeep.memory.archive.inputs import checked_json, checked_name, checked_text, checked_time
 from threadkeep.memory.search.embedding import Progress
 from threadkeep.records import Message, Source
-from threadkeep.memory.archive.traits import is_for_profile
-from threadkeep.storage.database import Session
-from threadkeep.storage.users import User
 from threadkeep.storage import jobs, messages, sources, statements, threads
+from threadkeep.storage.database import Session
 from threadkeep.storage.moments import moment_of, time_at
+from threadkeep.storage.users import User
 from threadkeep.transfer import Claim, Entry, Export, ImportReport, Kept, LastSeen, Owner, Preference, ThreadTitle
 
 _LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)  # an undated preference must not override a dated one

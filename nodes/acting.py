@@ -24,7 +24,9 @@ class CallingTurn:
     @classmethod
     def of(cls, state: TurnState, run: Run) -> Self:
         shown = Link.CONVERSATION, Link.RECALLED, Link.PROFILE
-        return cls(run.user, run.thread, {s.id for s in sources_in(state["this_turn"]) if s.link in shown and not s.note})
+        return cls(
+            run.user, run.thread, {s.id for s in sources_in(state["this_turn"]) if s.link in shown and not s.note}
+        )
 
 
 # The turn whose tool this code runs in. An agent in there is a sub-agent.

@@ -2,14 +2,14 @@
 
 from threadkeep.language.requests.commands import may_ask_for_echo
 from threadkeep.memory.langchain_messages import calls_in, words_of
-from threadkeep.nodes import prompt, steps
-from threadkeep.nodes.state import TurnState, advanced
 from threadkeep.models.chat.model import Request
 from threadkeep.models.chat.tool_calls import Tool
+from threadkeep.nodes import prompt, steps
 from threadkeep.nodes.calculator import CALCULATOR
 from threadkeep.nodes.echo import ECHO
 from threadkeep.nodes.recall import RECALL
 from threadkeep.nodes.setup import Run
+from threadkeep.nodes.state import TurnState, advanced
 
 BUILTIN_TOOLS = {"calculator": CALCULATOR, "echo": ECHO, "recall": RECALL}
 _STEPS_FOR_RECALL = 3  # without max_steps

@@ -33,7 +33,9 @@ def begin_with(state: Mapping[str, Any], run: Run, arrived: Sequence[str], forke
     sent = _sent(run, record, given, question, [key for key in arrived if key not in by_id])
     has_ids = run.log.has_ids or len(given) >= len(arrived)
     checkpoint = numbers_in(run, [m for m in held if m.id not in ids], record) if forked and not run.is_nested else None
-    return _begin(state, run, replace(sent, checkpoint=checkpoint, has_ids=has_ids, may_fork=forked or not run.is_nested))
+    return _begin(
+        state, run, replace(sent, checkpoint=checkpoint, has_ids=has_ids, may_fork=forked or not run.is_nested)
+    )
 
 
 def begin(state: Mapping[str, Any], run: Run, forked: bool) -> TurnState:
@@ -97,7 +99,9 @@ def trims(record: WindowRecord, removed: Sequence[str]) -> bool:
     return ALL_MESSAGES in removed or record.get("first") in removed
 
 
-def _sent(run: Run, record: WindowRecord, given: Sequence[AnyMessage], question: AnyMessage | None, removed: Sequence[str]) -> Sent:
+def _sent(
+    run: Run, record: WindowRecord, given: Sequence[AnyMessage], question: AnyMessage | None, removed: Sequence[str]
+) -> Sent:
     at = now()
     if question:
         checked_name(question.id, "A message's id")
@@ -132,8 +136,11 @@ def _begin(state: Mapping[str, Any], run: Run, sent: Sent) -> TurnState:
     question = [] if pending or begun.was_forgotten else [known.pop()]
     if begun.was_forgotten:
         question = [HumanMessage(_FORGOTTEN, id=turn.question, additional_kwargs=SYNTHETIC)]
-    messages = window.systems_first([*window.paired(window.trimmed(known, run.setup.settings.window)), *pending, *question])
-    record = window.recorded(messages, record) | {"pending": {m.id: m.details for m in begun.pending}, "quoted": {}}
+    messages = window.systems_first(
+        [*window.paired(window.trimmed(known, run.setup.settings.window)), *pending, *question]
+    )
+    record = window.recorded(messages, record)
+    record["pending"], record["quoted"] = {message.id: message.details for message in begun.pending}, {}
     progress = _progress(turn, messages, "forgotten" if begun.was_forgotten else "begun")
     progress["instructions"] = [message.text for message in begun.instructions]
     return TurnState(messages=messages, archived_window=record, this_turn=progress)

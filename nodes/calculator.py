@@ -3,8 +3,8 @@
 from threadkeep.language.calculator.arithmetic import ExpressionError, calculate, dump_value, load_value
 from threadkeep.language.catalog import say
 from threadkeep.memory.chat_commands import last_result
-from threadkeep.nodes.rules import asking_in
 from threadkeep.nodes.calls import call_in, described, outcome, reported
+from threadkeep.nodes.rules import asking_in
 from threadkeep.nodes.setup import Run
 from threadkeep.nodes.state import ToolInput, Update
 

@@ -6,10 +6,10 @@ from langchain_core.messages import ToolCall, ToolMessage
 
 from threadkeep.details import Details
 from threadkeep.memory.archive.inputs import new_id
-from threadkeep.nodes.setup import Run
-from threadkeep.nodes.state import Outcome, ToolInput, Update
 from threadkeep.nodes import steps
 from threadkeep.nodes.beginning import resume
+from threadkeep.nodes.setup import Run
+from threadkeep.nodes.state import Outcome, ToolInput, Update
 
 
 def described(name: str, description: str, needed: dict[str, str], optional: dict[str, str]) -> dict[str, Any]:

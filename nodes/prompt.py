@@ -1,4 +1,4 @@
-"""The messages that a model is sent. What changes least comes first, because servers cache a prompt by its beginning."""
+"""The messages that a model is sent. What changes least comes first, as servers cache a prompt's beginning."""
 
 from collections.abc import Sequence
 from typing import Any, cast
@@ -18,7 +18,9 @@ from threadkeep.records import Excerpt
 PERSONA = "You are Threadkeep, an assistant that remembers. Reply in the user's language."
 _LAST_STEP = "No more tools can be called in this turn. Answer now in words, and say what is left undone."
 _OPEN_IT = "\n(Shortened. `recall` with the id {} opens it whole.)"
-INSTRUCTION_TOKENS = estimate_tokens(PERSONA + memory_rules("Wednesday, 2000-01-01", "-", HOW_TO_FORGET) + recalled_part("-"))
+INSTRUCTION_TOKENS = estimate_tokens(
+    PERSONA + memory_rules("Wednesday, 2000-01-01", "-", HOW_TO_FORGET) + recalled_part("-")
+)
 
 
 def conversation(shown: Sequence[Excerpt], held: Sequence[AnyMessage]) -> list[AnyMessage]:
@@ -38,12 +40,16 @@ def recalled_message(shown: Shown) -> list[AnyMessage]:
     return [HumanMessage(recalled_part(shown["recalled"]), additional_kwargs=SYNTHETIC)] if shown["recalled"] else []
 
 
-def messages_for(state: TurnState, persona: str | None, last_step: bool, result_tokens: int | None) -> list[BaseMessage]:
+def messages_for(
+    state: TurnState, persona: str | None, last_step: bool, result_tokens: int | None
+) -> list[BaseMessage]:
     """One system message, as strict templates ask; the conversation; what was recalled; and the turn so far."""
     held, progress = state["messages"], state["this_turn"]
     shown = cast(Shown, progress["shown"])
     system = system_text(state, shown, PERSONA if persona is None else persona, HOW_TO_FORGET)
-    so_far = window.paired([m for m in held[window.question_at(held, progress["turn"]["question"]) :] if m.type != "system"])
+    so_far = window.paired(
+        [m for m in held[window.question_at(held, progress["turn"]["question"]) :] if m.type != "system"]
+    )
     if result_tokens is not None:
         so_far = [_cut_result(message, result_tokens) if message.type == "tool" else message for message in so_far]
     system_message = SystemMessage(f"{system}\n\n{_LAST_STEP}" if last_step else system)
@@ -53,7 +59,9 @@ def messages_for(state: TurnState, persona: str | None, last_step: bool, result_
 def as_text(state: TurnState) -> str:
     """For the state's `memory`."""
     shown = state["this_turn"]["shown"]
-    earlier = shown["conversation"] if shown else [message for message in state["messages"][:-1] if message.type != "system"]
+    earlier = (
+        shown["conversation"] if shown else [message for message in state["messages"][:-1] if message.type != "system"]
+    )
     parts = [shown["profile"], shown["recalled"]] if shown else []
     parts.append(section("This conversation:", (f"{role_of(m)}: {quoted(text_of(m))}" for m in earlier)))
     return "\n\n".join(filter(None, parts))

@@ -14,11 +14,14 @@ from threadkeep.memory.archive import marks
 from threadkeep.nodes import window
 from threadkeep.nodes.older_states import phase_of
 from threadkeep.nodes.setup import Run, RunLog, Setup, names_in, setup_in_another_graph
+from threadkeep.nodes.state import WindowRecord
 
 NOT_RUN = "Not run: this call was approved by someone who is not this thread's user. Call it again if it is wanted."
 
 
-def admitted(state: Mapping[str, Any], config: RunnableConfig, setup: Setup | None = None, is_first: bool = False) -> Run:
+def admitted(
+    state: Mapping[str, Any], config: RunnableConfig, setup: Setup | None = None, is_first: bool = False
+) -> Run:
     setup, (thread, user) = setup_in_another_graph(config, setup), names_in(config, get_runtime().context)
     saved_for, turns = (state.get("archived_window") or {}).get("user"), turns_of(setup.memory)
     if user is None and not is_first and phase_of(state.get("this_turn") or {}) != "closed":
@@ -37,10 +40,15 @@ def admitted(state: Mapping[str, Any], config: RunnableConfig, setup: Setup | No
 def without_refused(state: Mapping[str, Any], run: Run) -> Mapping[str, Any]:
     """What a refused run had changed comes back from the archive."""
     unrecorded = _unrecorded(state)
-    if not (ids := {unrecorded[name].id for name in marks.refused_among(run.turns.archive.database, run.user, unrecorded)}):
+    if not (
+        ids := {unrecorded[name].id for name in marks.refused_among(run.turns.archive.database, run.user, unrecorded)}
+    ):
         return state
     kept = [message for message in state["messages"] if message.id not in ids]
-    return {"messages": kept, "archived_window": window.recorded(kept, state.get("archived_window") or {}) | {"revision": None}}
+    return {
+        "messages": kept,
+        "archived_window": window.recorded(kept, state.get("archived_window") or WindowRecord()) | {"revision": None},
+    }
 
 
 def approved_by_another(state: Mapping[str, Any], run: Run, call_id: str | None) -> bool:

@@ -6,10 +6,10 @@ from langchain_core.messages import AIMessage
 
 from threadkeep.details import Details
 from threadkeep.memory.archive.inputs import new_id
-from threadkeep.nodes.setup import Run
-from threadkeep.nodes.state import Outcome, State, Update, advanced, changes
 from threadkeep.nodes import steps
 from threadkeep.nodes.beginning import resume
+from threadkeep.nodes.setup import Run
+from threadkeep.nodes.state import Outcome, State, Update, advanced, changes
 
 
 def reply(state: State, run: Run) -> Update:

@@ -30,7 +30,9 @@ def by_rule(state: TurnState, run: Run) -> TurnState | None:
         case EchoRequest():
             return _routed(state, "echo", request.text)
         case SumRequest():
-            previous = commands.last_result(asking, state["archived_window"]["checksums"]) if request.follows_up else None
+            previous = (
+                commands.last_result(asking, state["archived_window"]["checksums"]) if request.follows_up else None
+            )
             if previous or not request.follows_up or chat is None:
                 return _routed(state, "calculator", {"expression": request.expression, "ans": previous})
         case SummaryRequest():

@@ -88,7 +88,7 @@ def add_to_window(window: list[AnyMessage], given: Any) -> Any:
     """`add_messages`, but the window is only a cache: a message to remove may be in the archive alone."""
     listed, held = given if isinstance(given, list) else [given], {message.id for message in window}
     if all(isinstance(m, BaseMessage) and m.type in ("human", "ai") and m.id and m.id not in held for m in listed):
-        return add_messages(window, listed) if len({m.id for m in listed}) < len(listed) else [*window, *listed]
+        return [*window, *{message.id: message for message in listed}.values()]
     held |= {REMOVE_ALL_MESSAGES, *(m.id for m in listed if isinstance(m, BaseMessage) and m.type != "remove")}
     kept = [m for m in listed if not isinstance(m, RemoveMessage) or m.id in held]
     return add_messages(cast(Any, window), kept)

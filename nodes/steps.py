@@ -13,7 +13,15 @@ from threadkeep.language.catalog import say
 from threadkeep.memory.api import after_turn
 from threadkeep.memory.archive.inputs import new_id, now
 from threadkeep.memory.context.gathering import Need
-from threadkeep.memory.langchain_messages import SYNTHETIC, as_record, calls_in, is_synthetic, recalled_in, role_of, words_of
+from threadkeep.memory.langchain_messages import (
+    SYNTHETIC,
+    as_record,
+    calls_in,
+    is_synthetic,
+    recalled_in,
+    role_of,
+    words_of,
+)
 from threadkeep.memory.turn.records import Sent, Turn
 from threadkeep.nodes import prompt, window
 from threadkeep.nodes.setup import Run
@@ -37,10 +45,16 @@ def context(state: TurnState, run: Run, tokens: int, last_whole: bool = True) ->
     held, record, at, moment = state["messages"], state["archived_window"], question_at(state), now()
     before = [m for m in held[:at] if m.type != "system" and not is_synthetic(m)] if at < len(held) else []
     seqs, pending = record.get("seqs", {}), record.get("pending", {})
-    unstored = [replace(as_record(m, run.thread, moment), seq=seqs.get(str(m.id), 0)) for m in before if m.id in seqs or m.id in pending]
+    unstored = [
+        replace(as_record(m, run.thread, moment), seq=seqs.get(str(m.id), 0))
+        for m in before
+        if m.id in seqs or m.id in pending
+    ]
     earlier, text = [words_of(m) for m in before if m.type == "human"], "".join(map(words_of, held[at : at + 1]))
     left, in_view = max(0, tokens - prompt.INSTRUCTION_TOKENS), {str(message.id) for message in held[at:]}
-    chosen = run.turns.context(turn_of(state), Need(text, left, run.thread, in_view, earlier, run.setup.shared), unstored, last_whole)
+    chosen = run.turns.context(
+        turn_of(state), Need(text, left, run.thread, in_view, earlier, run.setup.shared), unstored, last_whole
+    )
     shown = Shown(
         today=f"{date.today():%A, %Y-%m-%d}",
         profile=chosen.profile,
@@ -54,9 +68,14 @@ def context(state: TurnState, run: Run, tokens: int, last_whole: bool = True) ->
 def with_sources(state: TurnState, more: Iterable[Source]) -> TurnState:
     """Of a message that two calls of one turn saw in part, the later's parts are named."""
     rows = [*state["this_turn"]["sources"], *([s.link.value, s.id, s.seq, s.note] for s in more)]
-    distinct = {(link, key, str(note) * (link in (Link.FACT, Link.SHARED))): [link, key, seq, note] for link, key, seq, note in rows}
+    distinct = {
+        (link, key, str(note) * (link in (Link.FACT, Link.SHARED))): [link, key, seq, note]
+        for link, key, seq, note in rows
+    }
     quoted = state["archived_window"].get("quoted", {}) | {key: seq for _, key, seq, _ in rows if seq}
-    return advanced({**state, "archived_window": state["archived_window"] | {"quoted": quoted}}, sources=list(distinct.values()))
+    return advanced(
+        {**state, "archived_window": state["archived_window"] | {"quoted": quoted}}, sources=list(distinct.values())
+    )
 
 
 def sources_in(progress: Progress) -> list[Source]:
@@ -104,12 +123,18 @@ def close(old: Mapping[str, Any], state: TurnState, run: Run) -> Update:
         unstored = [m for m in held[-1:] if m.type == "ai" and m.id not in record.get("seqs", ())]
         is_lost = bool(unstored) and record.get("erasures") != run.turns.erasures(run.user)
         reloaded, fresh = window.reloaded(run, held, record, 0 if is_lost else turn_of(state).last)
-        unstored = [m.model_copy(update={"additional_kwargs": SYNTHETIC}) for m in unstored if all(m.id != r.id for r in reloaded)]
+        unstored = [
+            m.model_copy(update={"additional_kwargs": SYNTHETIC})
+            for m in unstored
+            if all(m.id != r.id for r in reloaded)
+        ]
         quoted = {} if has_lost(state, run) else record.get("quoted", {})
         held, record = [*window.paired(reloaded, close_last=False), *unstored], fresh | {"quoted": quoted}
     held = window.trimmed(held, run.setup.settings.window)
     if command.get("tool") != "calculator":
-        after_turn(run.setup.memory, run.user, None if command else run.setup.chat, _COMMAND_PAUSE_SECONDS * bool(command))
+        after_turn(
+            run.setup.memory, run.user, None if command else run.setup.chat, _COMMAND_PAUSE_SECONDS * bool(command)
+        )
     closed = {"messages": held, "archived_window": window.recorded(held, record), "this_turn": {"phase": "closed"}}
     is_cleared = state["archived_window"].get("quoted") and not record.get("quoted")
     return changes(old, closed) | ({"memory": ""} if is_cleared else {})
@@ -139,7 +164,9 @@ def _seen(state: Mapping[str, Any]) -> list[int]:
     return [*record.get("seqs", {}).values(), *record.get("quoted", {}).values(), *recalled]
 
 
-def _as_record(message: AnyMessage, state: TurnState, run: Run, is_answer: bool, is_last: bool, at: datetime) -> Message:
+def _as_record(
+    message: AnyMessage, state: TurnState, run: Run, is_answer: bool, is_last: bool, at: datetime
+) -> Message:
     progress = state["this_turn"]
     if not (is_answer and message.type == "ai"):
         return as_record(message, run.thread, at, state["archived_window"].get("pending", {}).get(str(message.id)))

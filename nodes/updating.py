@@ -22,7 +22,9 @@ def current_window(state: Mapping[str, Any], run: Run) -> list[AnyMessage] | Non
         return None
     stored = run.turns.numbers_of(run.user, [str(message.id) for message in held])
     known = window.reloaded(run, held, record, 0)[0] if thread.row else [m for m in held if m.id in stored]
-    unstored = (message for message in held if message.id not in stored and message.id not in record.get("checksums", ()))
+    unstored = (
+        message for message in held if message.id not in stored and message.id not in record.get("checksums", ())
+    )
     on_its_way = [message for message in unstored if is_recent and not is_synthetic(message)]
     return [*window.paired(window.trimmed(known, run.setup.settings.window), close_last=False), *on_its_way]
 
@@ -35,5 +37,11 @@ def store_update(state: Mapping[str, Any], run: Run, given: Sequence[str], forke
     changed = [m for m in changed if m.id in given or m.id not in checksums or not record.get("seqs")]
     removed = [key for key in dict.fromkeys([*given, *checksums]) if key not in present]
     earlier = [*record.get("seqs", {}).values()] or numbers_in(run, held, record)
-    sent = Sent([as_record(m, run.thread, at) for m in changed], None, removed, trims(record, removed), earlier if forked else None)
+    sent = Sent(
+        [as_record(m, run.thread, at) for m in changed],
+        None,
+        removed,
+        trims(record, removed),
+        earlier if forked else None,
+    )
     run.turns.update(run.user, run.thread, sent)

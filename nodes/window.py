@@ -44,7 +44,9 @@ def is_storable(message: BaseMessage) -> bool:
     return False
 
 
-def reloaded(run: Run, held: Sequence[AnyMessage], old: WindowRecord, until: int) -> tuple[list[AnyMessage], WindowRecord]:
+def reloaded(
+    run: Run, held: Sequence[AnyMessage], old: WindowRecord, until: int
+) -> tuple[list[AnyMessage], WindowRecord]:
     """The window as the archive has it, up to the head or the message with that number."""
     state, stored = run.turns.window(run.user, run.thread, max(run.setup.settings.window, 2), until)
     if state.user is None:

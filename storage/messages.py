@@ -101,11 +101,15 @@ def by_seq(session: Session, user_id: int, seqs: Iterable[int]) -> dict[int, Mes
 
 
 def seqs_of(session: Session, user_id: int, ids: Iterable[str]) -> dict[str, int]:
-    return dict(run_for_each(session, "SELECT id, seq FROM messages WHERE user_id = ? AND id IN ({})", user_id, values=ids))
+    return dict(
+        run_for_each(session, "SELECT id, seq FROM messages WHERE user_id = ? AND id IN ({})", user_id, values=ids)
+    )
 
 
 def ids_of(session: Session, user_id: int, seqs: Iterable[int]) -> dict[int, str]:
-    return dict(run_for_each(session, "SELECT seq, id FROM messages WHERE user_id = ? AND seq IN ({})", user_id, values=seqs))
+    return dict(
+        run_for_each(session, "SELECT seq, id FROM messages WHERE user_id = ? AND seq IN ({})", user_id, values=seqs)
+    )
 
 
 def with_roles(session: Session, user_id: int, roles: Collection[str], last: int | None = None) -> list[Message]:
@@ -196,7 +200,8 @@ def _last(session: Session, sql: str, count: int | None, *parameters: object) ->
 
 def speakers(session: Session, user_id: int) -> list[str]:
     """Each name that a search's `speaker` can take."""
-    sql = "SELECT DISTINCT COALESCE(speaker, role) FROM messages WHERE user_id = ? AND aside = 0 AND role NOT IN ('setting', 'profile')"
+    sql = """SELECT DISTINCT COALESCE(speaker, role) FROM messages
+             WHERE user_id = ? AND aside = 0 AND role NOT IN ('setting', 'profile')"""
     return sorted(name for (name,) in session.run(sql, user_id))
 
 

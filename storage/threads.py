@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from threadkeep.records import Message, Thread
 from threadkeep.storage import messages, users
-from threadkeep.storage.users import User
 from threadkeep.storage.database import Session, run_for_each
 from threadkeep.storage.moments import time_at
+from threadkeep.storage.users import User
 
 _TITLE_CHARS = 80
 _SAID = "FROM messages WHERE thread_id = threads.id AND aside = 0 AND role IN ('user', 'assistant')"

@@ -7,7 +7,16 @@ from threadkeep.storage.database import Database, Row, Session
 from threadkeep.storage.messages import Trait
 
 _PAGE = 2_000
-_TABLES: tuple[str, ...] = "users", "threads", "thread_owners", "messages", "vectors", "statements", "items", "forgotten"
+_TABLES: tuple[str, ...] = (
+    "users",
+    "threads",
+    "thread_owners",
+    "messages",
+    "vectors",
+    "statements",
+    "items",
+    "forgotten",
+)
 _TABLES += "sources", "jobs", "api_keys"
 _NUMBERED = "users", "threads", "statements", "items"
 _NO_MESSAGE = "NOT EXISTS (SELECT 1 FROM messages WHERE messages.user_id = t.user_id AND messages.seq = t.seq)"

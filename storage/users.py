@@ -3,10 +3,9 @@
 import secrets
 from dataclasses import dataclass, fields
 
+from threadkeep.records import UserInfo
 from threadkeep.storage.database import Database, Session
 from threadkeep.storage.moments import time_at
-from threadkeep.records import UserInfo
-
 
 _TABLES = "statements", "vectors", "sources", "messages", "threads", "thread_owners", "changes", "segments", "jobs"
 

@@ -10,8 +10,8 @@ from threadkeep.apps.web.markdown import to_plain
 from threadkeep.apps.web.rendering import to_html
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.facts.relations import describe
-from threadkeep.memory.facts.deriving import statements_in
 from threadkeep.memory.archive.versions import Versions
+from threadkeep.memory.facts.deriving import statements_in
 from threadkeep.records import Fact, Message, ProfileEntry
 
 PAGED_CHARS = 20_000

@@ -1,12 +1,12 @@
 """The route that explains a reply, from the record that its turn left."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, Self
 
 from fastapi import APIRouter, HTTPException
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from threadkeep import limits
 from threadkeep.apps.web.served import Serving

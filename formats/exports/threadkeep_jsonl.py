@@ -11,10 +11,10 @@ from pydantic import Field
 from threadkeep.errors import FormatError
 from threadkeep.formats.exports.atomic import replacing
 from threadkeep.formats.exports.json_values import Values
+from threadkeep.formats.exports.older_export import OlderExport
 from threadkeep.formats.exports.shapes import FreeValue, OptionalTime, Shape, Time, checked
 from threadkeep.records import Link, Message, Source, Statement
 from threadkeep.storage.moments import moment_of
-from threadkeep.formats.exports.older_export import OlderExport
 from threadkeep.transfer import Claim, Entry, Kept, LastSeen, Preference, ThreadTitle
 
 NAME = "threadkeep"
@@ -124,8 +124,8 @@ def _entry(kind: str, value: object, place: str) -> Entry:
         case "message":
             message = checked(_Message, value, place)
             sources = tuple(Source(**vars(source)) for source in message.sources)
-            position = message.position or moment_of(message.at)
-            return Message(**vars(message) | {"sources": sources, "position": position})
+            fields: dict[str, Any] = {"sources": sources, "position": message.position or moment_of(message.at)}
+            return Message(**vars(message) | fields)
         case "preference":
             return Preference(**vars(checked(_Preference, value, place)))
         case "claim":
@@ -144,7 +144,9 @@ def _fields(entry: Kept) -> dict[str, Any]:
             fields = {name: getattr(entry, name) for name in _Message.model_fields}
             fields["position"] = entry.position * (entry.position != moment_of(entry.at))
             fields["sources"] = [_source_fields(source) for source in entry.sources]
-            return {"type": "message"} | {name: value for name, value in fields.items() if value not in (None, {}, [], 0)}
+            return {"type": "message"} | {
+                name: value for name, value in fields.items() if value not in (None, {}, [], 0)
+            }
         case Preference():
             return {"type": "preference", **vars(entry)}
         case Claim():

@@ -240,6 +240,8 @@ def _numbered_sources(session: Session, user: User, stored: Sequence[Message]) -
     seqs = {message.id: message.seq for message in stored}
     seqs |= messages.seqs_of(session, user.id, {s.id for m in derived for s in m.sources if not s.seq} - {"", *seqs})
     return {
-        message.seq: [source if source.seq else replace(source, seq=seqs.get(source.id, 0)) for source in message.sources]
+        message.seq: [
+            source if source.seq else replace(source, seq=seqs.get(source.id, 0)) for source in message.sources
+        ]
         for message in derived
     }

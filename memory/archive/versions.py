@@ -30,7 +30,9 @@ def along(session: Session, thread_id: int, run: Sequence[Message], is_end: bool
     for message in [*messages.preceding(session, thread_id, run[0], _MOST_STEPS), *run]:
         first = first or message
         if message.role != "tool":
-            if others := children.get(first.parent_seq):
+            # A question that follows an unanswered one has the same parent as that one's earlier replies.
+            siblings = children.get(first.parent_seq, ())
+            if others := [other for other in siblings if (other.role == "user") == (first.role == "user")]:
                 ids = [each.id for each in sorted([*others, first], key=lambda each: each.seq)]
                 versions[message.id] = Versions(ids, ids.index(first.id))
             first = None

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 from threadkeep.language.requests.questions import is_follow_up, is_question
 from threadkeep.language.requests.scope import Scope, scope_of
-from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.context import changes, later
 from threadkeep.memory.context.choosing import worth_quoting
 from threadkeep.memory.context.fact_lines import list_facts, touched_by
-from threadkeep.memory.context.sections import LEAST_EXCERPT_TOKENS, Section
-from threadkeep.memory.facts.standing import Standing, always_applies, sort_by_relevance, standing
 from threadkeep.memory.context.profile_part import INSTRUCTIONS_HEADING, ProfilePart, profile_part
+from threadkeep.memory.context.sections import LEAST_EXCERPT_TOKENS, Section
+from threadkeep.memory.context.thread_parts import last_thread, outline, with_results
+from threadkeep.memory.facts.archive import Archive
+from threadkeep.memory.facts.knowledge import Knowledge
+from threadkeep.memory.facts.standing import Standing, always_applies, sort_by_relevance, standing
 from threadkeep.memory.profile import entries
 from threadkeep.memory.profile.keeper import ProfileKeeper
-from threadkeep.memory.context.thread_parts import last_thread, outline, with_results
-from threadkeep.memory.facts.knowledge import Knowledge
 from threadkeep.memory.search.recaller import Recaller
 from threadkeep.models.tokens import estimate_tokens
 from threadkeep.records import USER, Context, Excerpt, Fact, Hit, Link, Message, Source
@@ -58,12 +58,16 @@ class Gathered:
 def gather(archive: Archive, recaller: Recaller, profiles: ProfileKeeper, user: User, need: Need) -> Gathered:
     known = archive.knowledge(user)  # once, as another thread may replace it
     wishes = standing(recaller.with_trait(user, Trait.INSTRUCTS, _MOST_INSTRUCTIONS), archive.own_names(user))
-    usual = profile_part(archive, user, known, profiles.entries(user), wishes.in_force, need.budget or need.tokens, need.tokens)
+    usual = profile_part(
+        archive, user, known, profiles.entries(user), wishes.in_force, need.budget or need.tokens, need.tokens
+    )
     left = need.tokens - estimate_tokens(usual.text) - 2 * bool(usual.text)
     in_view = {*need.in_view, *(m.id for m in usual.entries), *(m.id for m in usual.instructions if m.is_whole)}
     recalled = Context()
     if need.text.strip():
-        recalled = _on_question(archive, recaller, user, known, replace(need, tokens=left, in_view=in_view), usual, wishes)
+        recalled = _on_question(
+            archive, recaller, user, known, replace(need, tokens=left, in_view=in_view), usual, wishes
+        )
     text = "\n\n".join(filter(None, [usual.text, recalled.text]))
     quoted, facts = (*usual.instructions, *recalled.sources), (*usual.facts, *recalled.facts)
     context = Context(text, quoted, facts, tuple(map(entries.as_entry, usual.entries)))
@@ -80,7 +84,10 @@ def links_to(known: Knowledge, context: Context) -> list[Source]:
     for seq, parts in own.items():
         spans = None if any(part.is_whole for part in parts) else sorted({s for part in parts for s in part.spans})
         links.append(Source(Link.RECALLED, parts[0].id, seq, spans))
-    return [*links, *(Source(Link.FACT, s.source, s.seq, fact.id) for fact in context.facts for s in known.stating(fact))]
+    return [
+        *links,
+        *(Source(Link.FACT, s.source, s.seq, fact.id) for fact in context.facts for s in known.stating(fact)),
+    ]
 
 
 def _on_question(
@@ -203,7 +210,13 @@ def _thread(heading: str, said: Sequence[Message], question: str, tokens: int, m
 
 
 def _recalled(
-    hits: Sequence[Message], question: str, tokens: int, scope: Scope, known: Knowledge, marks: Mapping[str, str], with_ids: bool = False
+    hits: Sequence[Message],
+    question: str,
+    tokens: int,
+    scope: Scope,
+    known: Knowledge,
+    marks: Mapping[str, str],
+    with_ids: bool = False,
 ) -> tuple[Section, str]:
     """The section, and for a question that needs every instance, a note on whether it has them."""
     part = Section("Recalled:", tokens - scope.count * (estimate_tokens(_SEARCHED) + 1), with_ids)
@@ -232,7 +245,9 @@ def followed(text: str, earlier: Sequence[str]) -> str:
     return found
 
 
-def quote(hits: Sequence[Message], question: str, tokens: int, known: Knowledge | None = None, with_ids: bool = False) -> Context:
+def quote(
+    hits: Sequence[Message], question: str, tokens: int, known: Knowledge | None = None, with_ids: bool = False
+) -> Context:
     """As many of the hits as fit, dated and cut to the parts that bear on the question."""
     said = [hit for hit in hits if hit.role != "system"]
     known = known or Knowledge()

@@ -30,18 +30,31 @@ class ProfilePart:
 
 
 def profile_part(
-    archive: Archive, user: User, known: Knowledge, written: Sequence[Message], in_force: list[Excerpt], budget: int, most: int
+    archive: Archive,
+    user: User,
+    known: Knowledge,
+    written: Sequence[Message],
+    in_force: list[Excerpt],
+    budget: int,
+    most: int,
 ) -> ProfilePart:
     """`budget` is the whole prompt's, so that the part stays as it is while the conversation grows. It takes `most`."""
     facts = usual_facts(known)
     if any(not entry.details.get("by_user") for entry in written):
         with archive.database.read() as session:
             facts, in_force = entries.unread(session, user, facts, in_force)
-    chosen = _chosen(written, min(_PROFILE_TOKENS, int(budget * _PROFILE_SHARE), most), min(int(budget * _ESSENTIAL_SHARE), most))
-    texts = [section(heading, (_line(e) for e in chosen if e.details.get("kind") == kind)) for kind, heading in _HEADINGS.items()]
+    chosen = _chosen(
+        written, min(_PROFILE_TOKENS, int(budget * _PROFILE_SHARE), most), min(int(budget * _ESSENTIAL_SHARE), most)
+    )
+    texts = [
+        section(heading, (_line(e) for e in chosen if e.details.get("kind") == kind))
+        for kind, heading in _HEADINGS.items()
+    ]
     most -= estimate_tokens("\n\n".join(texts))
     listed, facts = list_facts(known, facts, min(int(budget * _FACTS_SHARE), most))
-    instructions = Section(INSTRUCTIONS_HEADING, min(int(budget * _INSTRUCTIONS_SHARE), most - estimate_tokens(listed) - 2))
+    instructions = Section(
+        INSTRUCTIONS_HEADING, min(int(budget * _INSTRUCTIONS_SHARE), most - estimate_tokens(listed) - 2)
+    )
     all_fit = all(instructions.add(instruction) for instruction in in_force)
     text = "\n\n".join(filter(None, [*texts, instructions.text * all_fit, listed]))
     return ProfilePart(text, chosen, facts, instructions.sources * all_fit, in_force * (not all_fit))

@@ -26,7 +26,8 @@ class Archive(Tree):
     def _insert(
         self, session: Session, user: User, thread_ids: Mapping[str, int], placed: Iterable[Message]
     ) -> list[Message]:
-        if not any(may_state(message) or message.role == "setting" for message in (placed := list(placed))):
+        placed = list(placed)
+        if not any(may_state(message) or message.role == "setting" for message in placed):
             return super()._insert(session, user, thread_ids, placed)
         earlier, stated = self._statements.of(user).names, list[tuple[int, Statement, str]]()
         names = Names(_own(user, earlier), earlier)

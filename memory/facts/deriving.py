@@ -4,14 +4,10 @@ import json
 from collections.abc import Collection
 from dataclasses import replace
 
-from threadkeep.language.dates import spans_mentioned
 from threadkeep.language.facts.relations import BY_ID, summary_length
 from threadkeep.language.facts.statements import find_signals, find_statements
-from threadkeep.language.facts.support import has_first_person
-from threadkeep.language.names import names_something
 from threadkeep.records import USER, Message, Statement
-from threadkeep.storage.messages import Derived, Trait
-from threadkeep.storage.traits import purpose_traits
+
 
 def statements_in(message: Message, own_names: Collection[str], people: Collection[str]) -> list[Statement]:
     """Only a person's own words count: never a reply, a document, or text handed to a tool."""
@@ -52,7 +48,11 @@ def _setting(message: Message) -> list[Statement]:
         return [Statement(USER, relation, "", holds=False)]
     if relation == "favorite_topic":
         topics = [Statement(USER, relation, topic) for topic in details["value"]]
-        return topics if details.get("imported") or details.get("adds") else [Statement(USER, relation, "", holds=False), *topics]
+        return (
+            topics
+            if details.get("imported") or details.get("adds")
+            else [Statement(USER, relation, "", holds=False), *topics]
+        )
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return [Statement(USER, relation, (summary_length(text) or text) if relation == "summary_length" else text)]
 

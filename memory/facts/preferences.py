@@ -8,9 +8,9 @@ from threadkeep import limits
 from threadkeep.details import Details
 from threadkeep.errors import InputError
 from threadkeep.language.facts.relations import spell_length, summary_length, value_key
+from threadkeep.memory.archive.inputs import checked_json, checked_name, checked_text, new_id, now
 from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.facts.knowledge import Knowledge
-from threadkeep.memory.archive.inputs import checked_json, checked_name, checked_text, new_id, now
 from threadkeep.records import USER, Fact, Message
 from threadkeep.storage.moments import time_at
 from threadkeep.storage.users import User
@@ -46,7 +46,9 @@ def _topic_changes(known: Knowledge, value: Any) -> list[Message]:
     checked_json(value, "The preference favorite_topics", limits.MESSAGE_CHARS)
     wanted = {value_key(topic.strip(), _TOPIC): topic.strip() for topic in value if topic.strip()}
     current = {value_key(fact.value, _TOPIC): fact for fact in known.of(USER, _TOPIC)}
-    added = (setting_as_given("favorite_topics", [wanted[key]], new_id(), now()) for key in wanted if key not in current)
+    added = (
+        setting_as_given("favorite_topics", [wanted[key]], new_id(), now()) for key in wanted if key not in current
+    )
     return [
         *(ending(known, fact, max(now(), fact.since)) for key, fact in current.items() if key not in wanted),
         *(replace(message, details=message.details | {"adds": True}) for message in added),

@@ -39,7 +39,11 @@ def standing(said: Sequence[Message], own_names: Collection[str]) -> Standing:
     withdrawn = set()
     for message in sorted(said, key=lambda message: (message.at, message.seq)):
         is_own = is_for_profile(message)  # a page can talk a model into a note
-        if not is_own or message.details.get("overruled") or (message.speaker and message.speaker.casefold() not in own_names):
+        if (
+            not is_own
+            or message.details.get("overruled")
+            or (message.speaker and message.speaker.casefold() not in own_names)
+        ):
             continue
         for wish in _wishes(message.text):
             ended = _taken_back(wish, held, message) if wish.takes_back else []

@@ -101,7 +101,10 @@ def _shorten(archive: Archive, session: Session, user: User, loss: Loss) -> None
         return
     new = archive.edit(session, user, old, replace(old, text=loss.kept, details=details))
     derived = sources.of(session, user.id, sources.derived_from(session, user.id, [old.seq], after=old.seq))
-    moved = {seq: [replace(s, seq=new.seq, note=None) if s.seq == old.seq else s for s in own] for seq, own in derived.items()}
+    moved = {
+        seq: [replace(s, seq=new.seq, note=None) if s.seq == old.seq else s for s in own]
+        for seq, own in derived.items()
+    }
     sources.replace(session, user.id, moved)
 
 

@@ -82,7 +82,9 @@ def plan(archive: Archive, session: Session, user: User, target: Target) -> Plan
     marks = [*_documents(target), *(m.shared_id for m in (*named.values(), *(loss.message for loss in losses)))]
     marks += [*shortened, *(fact.id for fact in touched), *(fact.value for fact in facts)]
     losses += [Loss(message, message.text) for message in named.values() if message.role == "profile"]
-    return Plan(erasure, traces, losses, {key: lost for key, lost in shortened.items() if key not in ids}, endings, marks)
+    return Plan(
+        erasure, traces, losses, {key: lost for key, lost in shortened.items() if key not in ids}, endings, marks
+    )
 
 
 def _named(archive: Archive, session: Session, user: User, target: Target, ids: Collection[str]) -> dict[int, Message]:
@@ -95,10 +97,16 @@ def _named(archive: Archive, session: Session, user: User, target: Target, ids: 
         scope = messages.older_than(session, user.id, moment_of(target.before))
     elif target.where and not target.where({}):
         labelled = messages.metadata_between(session, user.id, 0, user.last_seq)
-        scope = list(messages.by_seq(session, user.id, (seq for seq, labels in labelled if target.where(labels))).values())
+        scope = list(
+            messages.by_seq(session, user.id, (seq for seq, labels in labelled if target.where(labels))).values()
+        )
     elif target.where or target.everything:
         scope = [message for page in messages.pages(archive.database, user.id) for message in page]
-    scope = [m for m in scope if (not target.before or m.at < target.before) and (not target.where or target.where(m.metadata))]
+    scope = [
+        m
+        for m in scope
+        if (not target.before or m.at < target.before) and (not target.where or target.where(m.metadata))
+    ]
     chosen = [*scope, *messages.by_id(session, user.id, ids).values()]
     named = {message.seq: message for message in chosen if target.as_of is None or message.seq <= target.as_of}
     current = [message for message in named.values() if not message.aside]

@@ -114,7 +114,7 @@ class Traces:
         return keys
 
     def _keys_in(self, sentence: str, told: list[str], is_remark: bool) -> frozenset[str]:
-        """Of a remark, every word that is not an everyday one. Of a long text: names, codes, long words and the last."""
+        """Of a remark, all but everyday words. Of a long text: names, codes, long words and the last."""
         own = self._telling(_without_asides(sentence)) if any(map(_is_code, told)) else told
         own = [term for term in own if term not in self._of_time]
         ordinary = self.terms(" ".join(_ordinary(self._language)))

@@ -10,10 +10,10 @@ from threadkeep.language.facts.statements import find_statements
 from threadkeep.language.requests.commands import asks_for_writing, is_greeting
 from threadkeep.language.requests.parts import question_parts
 from threadkeep.language.requests.questions import is_question
-from threadkeep.memory.facts.archive import Archive
+from threadkeep.memory.archive.inputs import now
 from threadkeep.memory.context import later
 from threadkeep.memory.context.gathering import Need, followed
-from threadkeep.memory.archive.inputs import now
+from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.offline.from_facts import (
     facts_answering,
     facts_named_in,

@@ -53,7 +53,9 @@ def _entry(change: Change, text: str, cited: Sequence[Message], old: Message | N
     basis |= {message.seq: Source(Link.BASIS, message.id, message.seq) for message in cited}
     latest = max(cited, key=lambda message: message.at)
     details = Details(kind=change.kind, essential=change.essential)
-    return entries.new_entry(text, latest.at, details | ({"undated": True} if "undated" in latest.details else {}), basis.values())
+    return entries.new_entry(
+        text, latest.at, details | ({"undated": True} if "undated" in latest.details else {}), basis.values()
+    )
 
 
 def _statements(batch: Batch, reading: Reading) -> Iterator[tuple[Message, Statement]]:
@@ -66,7 +68,10 @@ def _statements(batch: Batch, reading: Reading) -> Iterator[tuple[Message, State
         relation = "_".join(fact.relation.lower().split())
         is_short = 0 < len(value) <= _LONGEST_VALUE and 0 < len(subject) <= _LONGEST_VALUE
         if 1 <= fact.message <= len(batch.messages) and _RELATION.fullmatch(relation) and is_short:
-            yield batch.messages[fact.message - 1], Statement(USER if subject.lower() == USER else subject, relation, value)
+            yield (
+                batch.messages[fact.message - 1],
+                Statement(USER if subject.lower() == USER else subject, relation, value),
+            )
 
 
 def _storable(text: str) -> str:

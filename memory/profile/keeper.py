@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
+from threadkeep.details import Usage
 from threadkeep.errors import ModelError, RateLimited, ThreadkeepError, TooLarge
 from threadkeep.memory.archive.background import Background
 from threadkeep.memory.facts.archive import Archive
@@ -114,7 +115,9 @@ class ProfileKeeper:
         if (user := self._archive.user(lease.user)) is None:
             return
         is_free = chat.habits.may_be_free
-        batch, settled = next_batch(self._archive, user, _FREE_BATCH_TOKENS if is_free else _BATCH_TOKENS, lease.failures)
+        batch, settled = next_batch(
+            self._archive, user, _FREE_BATCH_TOKENS if is_free else _BATCH_TOKENS, lease.failures
+        )
         try:
             reading, tokens = self._ask(chat, user, batch, _FREE_ANSWER_TOKENS if is_free else _ANSWER_TOKENS)
         except BaseException:
@@ -133,9 +136,9 @@ class ProfileKeeper:
 
         if not batch.messages:
             return None, None
-        text = batch.as_text(self._archive.own_names(user))
+        text, usage = batch.as_text(self._archive.own_names(user)), Usage()
         try:
-            reading, usage = chat.extract(INSTRUCTIONS, text, Reading, most)
+            reading = chat.extract(INSTRUCTIONS, text, Reading, most, usage)
         except TooLarge:
             return None, 0
         return reading, usage.get("input_tokens", 0) + usage.get("output_tokens", 0)
@@ -161,7 +164,10 @@ class ProfileKeeper:
                 jobs.note_call(session, user.id, tokens)
             if not jobs.holds(session, lease):
                 return
-            seen = {*(m.seq for m in (*settled, *batch.entries)), *(m.parent_seq for m in settled if m.seq in batch.prompts)}
+            seen = {
+                *(m.seq for m in (*settled, *batch.entries)),
+                *(m.parent_seq for m in settled if m.seq in batch.prompts),
+            }
             still = [] if user.rewrites == read_as.rewrites else messages.by_seq(session, user.id, seen).values()
             is_current = user.rewrites == read_as.rewrites or sum(not m.aside for m in still) == len(seen)
             if is_current and user.profile_revision == read_as.profile_revision:

@@ -41,7 +41,9 @@ class Placer:
         given = [*sent.history, sent.question or self._last_question(sent)]
         (*history, question), stored = self.identify(given) if sent.has_ids else (given, {})
         lost = marks.resent_among(self.session, self.user, given, sent.has_ids)
-        placement = Placement(question, self.fork_point(sent.checkpoint), dropped_forgotten=bool(lost), was_forgotten=given[-1].id in lost)
+        placement = Placement(
+            question, self.fork_point(sent.checkpoint), dropped_forgotten=bool(lost), was_forgotten=given[-1].id in lost
+        )
         is_lost = {m.id for m, as_given in zip(history, given, strict=False) if as_given.id in lost}
         placement.instructions = [m for m in history if m.id in is_lost and m.role == "system"]
         history = [message for message in history if message.id not in is_lost]
@@ -56,7 +58,9 @@ class Placer:
         taken = {key: marks.own_id(key, self.thread) for key, old in stored.items() if old.thread != self.thread}
         stored = {key: old for key, old in stored.items() if key not in taken}
         stored |= messages.by_id(self.session, self.user.id, taken.values())
-        renamed = (replace(m, id=taken[m.id], details=m.details | {"sent_as": m.id}) if m.id in taken else m for m in given)
+        renamed = (
+            replace(m, id=taken[m.id], details=m.details | {"sent_as": m.id}) if m.id in taken else m for m in given
+        )
         return list(renamed), stored
 
     def fork_point(self, checkpoint: Sequence[int] | None) -> Message | None:
@@ -88,7 +92,9 @@ class Placer:
             return question
         raise InputError('There is no message of the user\'s to answer. Pass {"messages": [("user", "your text")]}.')
 
-    def _place_history(self, placement: Placement, sent: Sent, history: list[Message], stored: dict[str, Message]) -> None:
+    def _place_history(
+        self, placement: Placement, sent: Sent, history: list[Message], stored: dict[str, Message]
+    ) -> None:
         """Only what follows the last message that we know can be new."""
         said = [message for message in history if message.role != "system"]
         known = [(message, stored[message.id]) for message in history if message.id in stored]
@@ -150,7 +156,9 @@ class Placer:
                 return
             placement.replaces = earlier
             if not (has_failed and earlier.text == question.text):  # such a one is asked anew at the thread's end
-                placement.parent = next(iter(messages.by_seq(self.session, self.user.id, [earlier.parent_seq]).values()), None)
+                placement.parent = next(
+                    iter(messages.by_seq(self.session, self.user.id, [earlier.parent_seq]).values()), None
+                )
 
     def _earlier_try(self, placement: Placement, sent: Sent) -> Message | None:
         """The question that this one repeats or replaces, although it has another ID."""

@@ -98,7 +98,7 @@ def continued(history: Sequence[Message], question: Message, paths: Mapping[str,
     sent = exchanges(history)
     if not sent:  # a first question is another conversation, unless its first try failed
         return next((name for name, path in paths.items() if [m.text for m in path] == [question.text]), None)
-    ranked = []
+    ranked: list[tuple[int, float, bool, bool, int, str]] = []
     for name, path in paths.items():
         if matched := match(history, path):
             stored = exchanges(path)
@@ -106,5 +106,7 @@ def continued(history: Sequence[Message], question: Message, paths: Mapping[str,
             is_alike = SequenceMatcher(None, matched.sent.reply[:500], matched.stored.reply[:500]).ratio()
             following = [each.question.text for each in stored[stored.index(matched.stored) + 1 :]]
             if len(shared) > 1 or is_alike >= _ALIKE or not matched.stored.reply:
-                ranked.append((len(shared), is_alike, not following, following[:1] == [question.text], -len(ranked), name))
+                ranked.append(
+                    (len(shared), is_alike, not following, following[:1] == [question.text], -len(ranked), name)
+                )
     return max(ranked)[-1] if ranked else None

@@ -39,7 +39,12 @@ class Turns:
             return threads.state(session, user or OWN_USER + thread, thread)
 
     def admit(
-        self, thread: str, user: str | None, saved_for: str | None = None, claim: bool = True, state: ThreadState | None = None
+        self,
+        thread: str,
+        user: str | None,
+        saved_for: str | None = None,
+        claim: bool = True,
+        state: ThreadState | None = None,
     ) -> tuple[str, ThreadState]:
         return owners.admit(self.archive.database, thread, user, state or self.state(user, thread), saved_for, claim)
 
@@ -51,8 +56,15 @@ class Turns:
             for after in (max(0, user.last_seq - _RECENT_MESSAGES), 0) if user else ():
                 assert user is not None
                 texts = dict.fromkeys([*asked[:-3:-1], *asked[:1]] or [question.text])
-                names = (n for text in texts for n in messages.threads_asking(session, user.id, text, after, _MOST_CANDIDATES))
-                paths = {n: messages.dialogue(session, threads.find_or_create(session, user.id, n), resent.MOST_COMPARED) for n in dict.fromkeys(names)}
+                names = (
+                    n
+                    for text in texts
+                    for n in messages.threads_asking(session, user.id, text, after, _MOST_CANDIDATES)
+                )
+                paths = {
+                    n: messages.dialogue(session, threads.find_or_create(session, user.id, n), resent.MOST_COMPARED)
+                    for n in dict.fromkeys(names)
+                }
                 if thread := resent.continued(history, question, paths):
                     return thread
                 if not after or not asked:
@@ -77,7 +89,12 @@ class Turns:
             return _begun(threads.state(writer.session, name, thread), thread, sent, placement, [])
 
     def context(
-        self, turn: Turn, need: Need, unstored: Sequence[Message] = (), last_whole: bool = True, with_conversation: bool = True
+        self,
+        turn: Turn,
+        need: Need,
+        unstored: Sequence[Message] = (),
+        last_whole: bool = True,
+        with_conversation: bool = True,
     ) -> Prompt:
         """Within `need.tokens`. `unstored` is what stands before the question in the caller's window."""
         with self.archive.database.read() as session:
@@ -89,12 +106,25 @@ class Turns:
             shown, size = conversation_before(session, user, state.thread_id, question, unstored, share, last_whole)
         in_view = {turn.question, *need.in_view, *(message.id for message in shown if message.is_whole)}
         room = max(need.tokens - size, int(need.tokens * _LEAST_MEMORY_SHARE))
-        need = replace(need, text=need.text or (question.text if question else ""), tokens=room, in_view=in_view, budget=need.tokens)
+        need = replace(
+            need,
+            text=need.text or (question.text if question else ""),
+            tokens=room,
+            in_view=in_view,
+            budget=need.tokens,
+        )
         gathered = gather(self.archive, self.recaller, self.profiles, user, need)
         sources = [Source(Link.CONVERSATION, m.id, m.seq, None if m.is_whole else m.spans) for m in shown]
         return Prompt(gathered.profile, shown, gathered.recalled, [*sources, *gathered.links])
 
-    def commit(self, turn: Turn, new: Sequence[Message], seen: Collection[int] = (), stand_in: Message | None = None, command: Details | None = None) -> Committed:
+    def commit(
+        self,
+        turn: Turn,
+        new: Sequence[Message],
+        seen: Collection[int] = (),
+        stand_in: Message | None = None,
+        command: Details | None = None,
+    ) -> Committed:
         """Append what is not stored yet, in one transaction. It may be called again as the turn goes on.
 
         `seen` has the numbers of all that the turn has read. If one of them was forgotten meanwhile, the answers are
@@ -103,7 +133,10 @@ class Turns:
         with self._writing(turn.user, turn.thread, turn.claims) as (writer, state):
             session, user = writer.session, writer.user
             overtaken = (state.revision, user.erasures) != (turn.revision, turn.erasures)
-            given = _as_turn([replace(m, details=m.details | command) if command and m.id == turn.question else m for m in new], turn.question)
+            given = _as_turn(
+                [replace(m, details=m.details | command) if command and m.id == turn.question else m for m in new],
+                turn.question,
+            )
             if refused := self._has_lost(writer, turn, [*seen, turn.last]):
                 given = [m for m in given if not any(source.link == Link.QUESTION for source in m.sources)]
                 given = _as_turn([*given, *filter(None, [stand_in])], turn.question)
@@ -185,7 +218,9 @@ class Turns:
     def _has_lost(self, writer: Writer, turn: Turn, seen: Collection[int]) -> bool:
         return writer.user.erasures != turn.erasures and self.has_lost(turn.user, turn.erasures, seen, turn.user_id)
 
-    def _store(self, writer: Writer, state: ThreadState, turn: Turn, given: list[Message], command: Details) -> tuple[dict[str, Message], int | None]:
+    def _store(
+        self, writer: Writer, state: ThreadState, turn: Turn, given: list[Message], command: Details
+    ) -> tuple[dict[str, Message], int | None]:
         session, user = writer.session, writer.user
         asked = [] if any(message.id == turn.question for message in given) else [replace(given[0], id=turn.question)]
         named, stored = writer.identify([*given, *asked])
@@ -195,7 +230,10 @@ class Turns:
             stored[message.id], is_current = writer.edit(stored[message.id], message), False
         if question:
             own = Source(Link.QUESTION, turn.question)
-            new = [replace(m, sources=tuple(replace(s, seq=question.seq) if s == own else s for s in m.sources)) for m in new]
+            new = [
+                replace(m, sources=tuple(replace(s, seq=question.seq) if s == own else s for s in m.sources))
+                for m in new
+            ]
             if any(message.role == "assistant" for message in new):
                 writer.set_answered(stored[turn.question], True)
             if command.get("command") and not question.details.get("command"):
@@ -240,7 +278,9 @@ def _begun(state: ThreadState, thread: str, sent: Sent, placement: Placement, pe
     turn = Turn(user.name, user.id, thread, question.id, user.erasures, state.revision, last, state.owner is not None)
     knew_some = len(pending) <= len(sent.history)
     pending = [] if placement.was_forgotten else pending
-    return Begun(turn, question, pending, placement.instructions, knew_some, placement.dropped_forgotten, placement.was_forgotten)
+    return Begun(
+        turn, question, pending, placement.instructions, knew_some, placement.dropped_forgotten, placement.was_forgotten
+    )
 
 
 def _as_turn(new: Sequence[Message], question: str) -> list[Message]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from threadkeep.details import Details
-from threadkeep.errors import InputError
 from threadkeep.memory.archive.inputs import new_id, now
 from threadkeep.memory.archive.tree import Tree
 from threadkeep.memory.turn.placement import MOST_STEPS, Placement, Placer

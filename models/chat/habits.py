@@ -71,7 +71,12 @@ class Habits:
     @property
     def reply_tokens(self) -> int:
         """Groq counts it against the minute's tokens in advance, so there it stays low until the account is known."""
-        return _FREE_REPLY_TOKENS if self._is_free(self.tokens_a_minute or 1) else DEFAULT_REPLY_TOKENS
+        return _FREE_REPLY_TOKENS if self.may_be_free else DEFAULT_REPLY_TOKENS
+
+    @property
+    def may_be_free(self) -> bool:
+        """Until Groq has shown the account's limit, it is taken for the free tier."""
+        return self._is_free(self.tokens_a_minute or 1)
 
     def _is_free(self, tokens_a_minute: int | None) -> bool:
         return self.is_groq and tokens_a_minute is not None and tokens_a_minute <= _MOST_FREE_TOKENS

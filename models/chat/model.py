@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessageChunk, BaseMessage, HumanMessage, S
 from langchain_core.runnables import RunnableConfig
 from pydantic import BaseModel
 
+from threadkeep.details import Usage
 from threadkeep.errors import InputError, ModelError
 from threadkeep.models.chat import structured
 from threadkeep.models.chat.clients import Client, GivenClient, ProviderClient, ServerClient
@@ -17,7 +18,7 @@ from threadkeep.models.chat.draft import Answer, Draft
 from threadkeep.models.chat.endpoints import Endpoint, ProviderModel, find_endpoint
 from threadkeep.models.chat.relay import arelay, hidden, is_watched, relay
 from threadkeep.models.chat.replay import replayable
-from threadkeep.models.chat.roles import alternating
+from threadkeep.models.chat.roles import alternating, may_be_strict
 from threadkeep.models.chat.tool_calls import Tool
 from threadkeep.models.chat.wrapped import Model, cores, within
 from threadkeep.settings import Settings
@@ -51,15 +52,23 @@ class Chat:
         draft.id = await arelay(self._apieces(draft, request, config), request.messages, config) or draft.id
         return draft.answer()
 
-    def complete(self, system: str, text: str, max_tokens: int = _TASK_TOKENS) -> str:
-        if reply := self._ask(system, text, max_tokens).text.strip():
+    def complete(self, system: str, text: str, max_tokens: int = _TASK_TOKENS, usage: Usage | None = None) -> str:
+        """`usage` is given the model's name and the tokens that it took."""
+        if reply := self._ask(system, text, max_tokens, usage=usage).text.strip():
             return reply
         raise ModelError(f"The model {self.name} wrote nothing. Try again, or set THREADKEEP_MODEL to another.")
 
-    def extract(self, system: str, text: str, schema: type[structured.Schema]) -> structured.Schema | None:
+    def extract(
+        self,
+        system: str,
+        text: str,
+        schema: type[structured.Schema],
+        max_tokens: int = _TASK_TOKENS,
+        usage: Usage | None = None,
+    ) -> structured.Schema | None:
         """None if the model's output does not fit the schema."""
         system = f"{system}\n\n{structured.instruction(schema)}"
-        draft = self._ask(system, text, _TASK_TOKENS, schema)
+        draft = self._ask(system, text, max_tokens, schema, usage)
         return structured.parse(draft, schema)
 
     def check(self) -> None:
@@ -114,7 +123,10 @@ class Chat:
             return core
 
         limited = self._limited(within(model, with_tools), request.reply_tokens or self.habits.reply_tokens)
-        prompt, draft.prompt_digest = replayable(alternating(request.messages, self.habits.takes_tools), tools)
+        is_strict = self._client.endpoint is not None or any(map(may_be_strict, cores(model)))
+        prompt, draft.prompt_digest = replayable(
+            alternating(request.messages, self.habits.takes_tools, is_strict), tools
+        )
         return limited, prompt
 
     def _adapted(self, core: BaseChatModel, in_turn: bool) -> BaseChatModel:
@@ -126,7 +138,9 @@ class Chat:
         """A user's own model keeps its own limit, whose name differs from provider to provider."""
         return model.bind(**self.habits.parameters(reply_tokens)) if self._client.endpoint else model
 
-    def _ask(self, system: str, text: str, max_tokens: int, schema: type[BaseModel] | None = None) -> Draft:
+    def _ask(
+        self, system: str, text: str, max_tokens: int, schema: type[BaseModel] | None = None, usage: Usage | None = None
+    ) -> Draft:
         def for_task(core: BaseChatModel) -> Model:
             core = self._adapted(core, in_turn=False)
             return structured.held_to(schema, core, self._client.endpoint) if schema else core
@@ -137,6 +151,10 @@ class Chat:
                 prompt = [SystemMessage(system), HumanMessage(text)]
                 draft.take(self._limited(within(self._client.model, for_task), max_tokens).invoke(prompt, hidden()))
                 draft.flush()
+        if usage is not None:
+            usage["model"] = self.name
+            if spent := draft.answer().message.usage_metadata:
+                usage |= {"input_tokens": spent["input_tokens"], "output_tokens": spent["output_tokens"]}
         return draft
 
 

@@ -25,7 +25,7 @@ _THINKING_BLOCKS = ("thinking", "redacted_thinking", "reasoning", "reasoning_con
 def without_thinking(message: AIMessage) -> AIMessage:
     """A copy with the same text and tool calls, for a message of an earlier turn."""
     fields = {name: value for name, value in message.additional_kwargs.items() if name not in _THINKING_FIELDS}
-    return _without_thinking_blocks(message).model_copy(update={"additional_kwargs": fields})
+    return without_signed_thinking(message).model_copy(update={"additional_kwargs": fields})
 
 
 def replayable(messages: Sequence[BaseMessage], tools: Sequence[Tool]) -> tuple[list[BaseMessage], str]:
@@ -38,13 +38,13 @@ def replayable(messages: Sequence[BaseMessage], tools: Sequence[Tool]) -> tuple[
             if at < question_at:
                 message = without_thinking(message)
             elif message.response_metadata.get(PROMPT_DIGEST) != digest.hexdigest() and not _is_openai(message):
-                message = _without_thinking_blocks(message)  # DeepSeek and Gemini still need their fields
+                message = without_signed_thinking(message)  # DeepSeek and Gemini still need their fields
         digest.update(_encoded([message.type, message.content, getattr(message, "tool_calls", None)]))
         prompt.append(message)
     return prompt, digest.hexdigest()
 
 
-def _without_thinking_blocks(message: AIMessage) -> AIMessage:
+def without_signed_thinking(message: AIMessage) -> AIMessage:
     if isinstance(message.content, str) or not any(map(_is_thinking, message.content)):
         return message
     blocks = [block for block in message.content if not _is_thinking(block)]

@@ -9,12 +9,18 @@ _OPENING = "(The conversation begins.)"
 _NO_REPLY = "(The turn ended with that result.)"
 
 
-def alternating(messages: Sequence[BaseMessage], takes_tools: bool) -> list[BaseMessage]:
-    """The user first, then user and assistant by turns, and an assistant's message after tools' results."""
+def alternating(messages: Sequence[BaseMessage], takes_tools: bool, is_strict: bool = True) -> list[BaseMessage]:
+    """The user first, then user and assistant by turns, and an assistant's message after tools' results.
+
+    Unless it `is_strict`, what was recalled stays a message of its own, so the user's last is the question alone.
+    """
     ordered: list[BaseMessage] = []
     for message in messages if takes_tools else _without_tool_roles(messages):
         last = ordered[-1] if ordered else None
-        if last and last.type == message.type and message.type in ("human", "ai"):
+        stays_apart = not is_strict and any(
+            m and m.additional_kwargs.get("lc_source") == "threadkeep" for m in (last, message)
+        )
+        if last and last.type == message.type and message.type in ("human", "ai") and not stays_apart:
             ordered[-1] = message.model_copy(update={"content": _joined(last, message)})
             continue
         if message.type == "ai" and (last is None or last.type == "system"):
@@ -23,6 +29,14 @@ def alternating(messages: Sequence[BaseMessage], takes_tools: bool) -> list[Base
             ordered.append(AIMessage(_NO_REPLY))
         ordered.append(message)
     return ordered
+
+
+def may_be_strict(model: object) -> bool:
+    """Whether a LangChain model may talk to a server with such a template. The providers' own APIs take any order."""
+    return (
+        any(getattr(model, field, None) for field in ("openai_api_base", "base_url", "model_path", "repo_id"))
+        or "Ollama" in type(model).__name__
+    )
 
 
 def _without_tool_roles(messages: Sequence[BaseMessage]) -> Iterator[BaseMessage]:

@@ -83,7 +83,7 @@ def _convert_messages(session: Session, user_id: int) -> None:
         parents[seq] = seqs.get(parent_id) if aside else path[-1] if path else None
         path += [] if aside else [seq]
     for page in _pages(session, user_id):
-        updates, sources = [], []
+        updates, sources = [], list[tuple[Any, ...]]()
         for seq, message_id, role, stored in page:
             details = json.loads(stored or "{}")
             version_of = details.pop("version_of", None)

@@ -38,8 +38,8 @@ class Scripted(BaseChatModel):
 
     @property
     def dialogue(self):
-        """The last prompt's texts, after the system message."""
-        return [message.text for message in self.prompts[-1][1:]]
+        """The last prompt's texts, without the system message and what was recalled."""
+        return [message.text for message in self.prompts[-1][1:] if not message.text.startswith("(From memory")]
 
     def bind_tools(self, tools, **options):
         return self.bind(tools=[convert_to_openai_tool(tool)["function"]["name"] for tool in tools])
