@@ -87,7 +87,7 @@ class Checkpointer(BaseCheckpointSaver[str]):
             sql = "SELECT thread_id, checkpoint_ns, max(checkpoint_id) FROM checkpoints WHERE thread_id IN ({})"
             for thread, namespace, latest in run_for_each(session, f"{sql} GROUP BY 1, 2 ORDER BY 1", values=names):
                 self._lock(session, thread)
-                self._delete(session, thread, namespace, "<", latest)
+                self._delete(session, thread, namespace, "< ?", latest)
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         source, target = str(source_thread_id), str(target_thread_id)
@@ -104,12 +104,11 @@ class Checkpointer(BaseCheckpointSaver[str]):
         with self.database.write() as session:
             for thread, namespace, checkpoint in sorted(run_for_each(session, sql, values=map(str, run_ids))):
                 self._lock(session, thread)
-                self._delete(session, thread, namespace, "=", checkpoint)
+                self._delete(session, thread, namespace, "= ?", checkpoint)
 
     def _keep_newest(self, session: Session, thread: str, namespace: str, count: int) -> None:
         sql = f"SELECT checkpoint_id FROM checkpoints WHERE {_IN_NAMESPACE} ORDER BY 1 DESC LIMIT 1 OFFSET ?"
-        for (newest_to_go,) in session.run(sql, thread, namespace, count):
-            self._delete(session, thread, namespace, "<=", newest_to_go)
+        self._delete(session, thread, namespace, f"<= ({sql})", thread, namespace, count)
 
     def _drop_old_subgraphs(self, session: Session, thread: str) -> None:
         """Each run of a subgraph has a namespace of its own, which goes once it is older than all that is kept."""
@@ -117,12 +116,12 @@ class Checkpointer(BaseCheckpointSaver[str]):
                   WHERE thread_id = ? AND checkpoint_ns LIKE ? GROUP BY 1
                   HAVING max(checkpoint_id) < (SELECT min(checkpoint_id) FROM checkpoints WHERE {_IN_NAMESPACE})"""
         for namespace, newest in session.run(sql, thread, "%:%", thread, ""):
-            self._delete(session, thread, namespace, "<=", newest)
+            self._delete(session, thread, namespace, "<= ?", newest)
 
-    def _delete(self, session: Session, thread: str, namespace: str, comparison: str, checkpoint: str) -> None:
-        for table in ("checkpoints", self.writes_table):
-            sql = f"DELETE FROM {table} WHERE {_IN_NAMESPACE} AND checkpoint_id {comparison} ?"
-            session.run(sql, thread, namespace, checkpoint)
+    def _delete(self, session: Session, thread: str, namespace: str, comparison: str, *values: object) -> None:
+        for table in (self.writes_table, "checkpoints"):
+            sql = f"DELETE FROM {table} WHERE {_IN_NAMESPACE} AND checkpoint_id {comparison}"
+            session.run(sql, thread, namespace, *values)
 
     def _lock(self, session: Session, thread: str) -> None:
         """Keep other writers off this thread's checkpoints until the transaction ends."""

@@ -104,7 +104,7 @@ def delete_of_message(session: Session, user_id: int, seq: int) -> None:
         users.note_new_facts(session, user_id)
 
 
-def delete_values(session: Session, user_id: int, seq: int, values: Iterable[str]) -> None:
-    sql = "DELETE FROM statements WHERE user_id = ? AND seq = ? AND value = ?"
+def blank_values(session: Session, user_id: int, seq: int, values: Iterable[str]) -> None:
+    sql = "UPDATE statements SET value = '' WHERE user_id = ? AND seq = ? AND value = ?"
     session.run_many(sql, ((user_id, seq, value) for value in values))
     users.note_new_facts(session, user_id)

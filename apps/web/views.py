@@ -61,7 +61,7 @@ def readable(message: Message) -> str:
 
 
 def _setting_in_words(setting: Message) -> str:
-    stated = [each for each in statements_in(setting, (), ()) if each.holds]
+    stated = [each for each in statements_in(setting, (), ()) if each.holds and each.value]
     sentences = (describe(each.subject, each.relation, each.value, DEFAULT_LANGUAGE) for each in stated)
     return " ".join(sentences) or f"You cleared “{setting.details.get('key', '').replace('_', ' ')}”."
 

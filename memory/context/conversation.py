@@ -38,7 +38,8 @@ def conversation_before(
     stored = {message.id for message in path}
     missing = [message for message in unstored if message.id not in stored and message.role != "system"]
     copied = [message for message in missing if message.seq and len(path) < most]  # a copied thread's window
-    dialogue = [*copied, *_with_attachments(session, thread_id, path), *(m for m in missing if not m.seq)]
+    attached = _with_attachments(session, thread_id, [*path, *filter(None, [question])])
+    dialogue = [*copied, *(m for m in attached if m != question), *(m for m in missing if not m.seq)]
     shown, was_shown = _as_last_time(session, user, dialogue, most)
     if len(shown) <= most and (size := _size(shown, tokens)) <= tokens and (was_shown or len(path) <= most):
         return shown, size
@@ -71,6 +72,8 @@ def _as_last_time(session: Session, user: User, dialogue: list[Message], most: i
     last = sources.latest(session, user.id, replies[-2:], Link.CONVERSATION)
     cuts = {source.seq: source.note for source in last[1]} if last else {}
     start = next((at for at, message in enumerate(dialogue) if message.seq in cuts), 0)
+    while start and dialogue[start].role != "user":  # the question has been edited since
+        start -= 1
     return [Excerpt.of(m, map(tuple, cuts[m.seq]) if cuts.get(m.seq) else None) for m in dialogue[start:]], bool(cuts)
 
 

@@ -102,6 +102,8 @@ class Ledger:
         if is_by_id and not said.holds:
             self._end([span for span in named if not span.ended_by], sourced)
             return
+        if said.holds and not said.value and said.relation == "favorite_topic":  # it was forgotten
+            return
         self._confirm_link(said)
         people = [named[0].person] if named else self._people_meant(said)
         if not said.sure or len(people) != 1:

@@ -111,11 +111,12 @@ def _shorten(archive: Archive, session: Session, user: User, loss: Loss) -> None
 def _shorten_lists(session: Session, user: User, planned: Plan) -> None:
     for old in messages.by_id(session, user.id, planned.shortened).values():
         lost = planned.shortened[old.id]
-        left = [topic for topic in old.details["value"] if topic not in lost]
+        # A blank keeps its place, by which the other topics' statements are named.
+        left = ["" if topic in lost else topic for topic in old.details["value"]]
         new = preferences.setting_as_given(old.details["key"], left, old.id, old.at, old.details.get("imported", False))
         messages.set_text(session, user.id, old.seq, new.text)
-        messages.set_details(session, user.id, old.seq, new.details)
-        statements.delete_values(session, user.id, old.seq, lost)
+        messages.set_details(session, user.id, old.seq, old.details | new.details)
+        statements.blank_values(session, user.id, old.seq, lost)
 
 
 def _leave_marks(session: Session, user: User, gone: Sequence[Message], emptied: Collection[str]) -> None:

@@ -167,7 +167,7 @@ def _lists_to_shorten(stored: Sequence[Message], facts: Sequence[Fact]) -> dict[
     for message in (m for m in stored if m.id in topics and m.details.get("key") == "favorite_topics"):
         listed = message.details["value"]
         going = {topic for topic in listed for fact in facts if _is_same_topic(topic, fact, message)}
-        if set(listed) - going:
+        if set(listed) - going - {""}:
             lost[message.id] = going
     return lost
 

@@ -13,6 +13,7 @@ from psycopg.rows import DictRow, dict_row
 
 from threadkeep.storage.checkpointer import Checkpointer
 from threadkeep.storage.database import Database, Session
+from threadkeep.storage.postgres.connections import escaped
 
 _DELETE_UNUSED_BLOBS = """
 DELETE FROM checkpoint_blobs WHERE thread_id = ? AND checkpoint_ns = ? AND (channel, version) NOT IN (
@@ -66,8 +67,8 @@ class PostgresCheckpointer(Checkpointer, PostgresSaver):
             yield cursor
 
     def _lock(self, session: Session, thread: str) -> None:
-        session.run("SELECT pg_advisory_xact_lock(hashtextextended(?, 0))::text", thread)
+        session.connection.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [escaped(thread)])
 
-    def _delete(self, session: Session, thread: str, namespace: str, comparison: str, checkpoint: str) -> None:
-        super()._delete(session, thread, namespace, comparison, checkpoint)
+    def _delete(self, session: Session, thread: str, namespace: str, comparison: str, *values: object) -> None:
+        super()._delete(session, thread, namespace, comparison, *values)
         session.run(_DELETE_UNUSED_BLOBS, thread, namespace, thread, namespace)

@@ -1,13 +1,11 @@
-"""PostgreSQL with pgvector, behind a pool of connections.
-
-Nothing that we set outlasts a transaction: a pooler such as PgBouncer may give the next one to another client.
-"""
+"""PostgreSQL with pgvector, behind a pool of connections."""
 
 import os
 import re
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -19,14 +17,22 @@ from psycopg_pool import ConnectionPool
 
 from threadkeep.errors import InputError, StorageError
 from threadkeep.storage import migrations
-from threadkeep.storage.database import Database, Row, Session
+from threadkeep.storage.database import Database, Session
+from threadkeep.storage.postgres.connections import (
+    POOL_SIZE,
+    WAIT_SECONDS,
+    Connection,
+    Pool,
+    PostgresSession,
+    configure,
+    escaped,
+    session_on,
+)
 
 if TYPE_CHECKING:
     from threadkeep.storage.checkpointer import Checkpointer
 
 SCHEMA = "threadkeep"
-POOL_SIZE = 8
-WAIT_SECONDS = 15
 _MIGRATION_LOCK = int.from_bytes(b"TKep")
 _SEARCH_PATH = re.compile(r"(?:-c\s*|--)search_path=((?:\\.|\S)*)")
 _USE_UTF8 = "Make a database with CREATE DATABASE name ENCODING 'UTF8' TEMPLATE template0, and use that."
@@ -34,34 +40,6 @@ _BAD_URL = (
     "db is not a valid URL. Write postgresql://user:password@host:port/database, "
     "and in a password write @ as %40, / as %2F and % as %25."
 )
-
-# PostgreSQL's text cannot hold NUL, so it is written with U+FFFF, which Unicode keeps for such private use.
-_ESCAPES = str.maketrans({"\0": "\uffff0", "\uffff": "\uffff1"})
-_ESCAPED = re.compile("\uffff([01])")
-
-
-def _escaped(value: Any) -> Any:
-    return value.translate(_ESCAPES) if isinstance(value, str) and ("\0" in value or "\uffff" in value) else value
-
-
-def _unescaped(value: Any) -> Any:
-    if isinstance(value, str) and "\uffff" in value:
-        return _ESCAPED.sub(lambda found: "\0\uffff"[int(found[1])], value)
-    return value
-
-
-class PostgresSession:
-    def __init__(self, connection: psycopg.Connection[Row]) -> None:
-        self.connection: Any = connection
-
-    def run(self, sql: str, *parameters: Any) -> list[Row]:
-        values = [_escaped(value) for value in parameters]
-        cursor = self.connection.execute(sql.replace("?", "%s"), values, binary=True)
-        return [tuple(map(_unescaped, row)) for row in cursor.fetchall()] if cursor.description else []
-
-    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        if values := [[_escaped(value) for value in row] for row in rows]:
-            self.connection.cursor().executemany(sql.replace("?", "%s"), values)
 
 
 class PostgresDatabase(Database):
@@ -98,7 +76,7 @@ class PostgresDatabase(Database):
         }
         if named := _SEARCH_PATH.search(options := str(given.get("options", ""))):
             self._options["options"] = _SEARCH_PATH.sub("", options).strip()  # a pooler would refuse or drop it
-        self._pools: dict[int, ConnectionPool[psycopg.Connection[Row]]] = {}
+        self._pools: dict[int, Pool] = {}
         weakref.finalize(self, _close_pool, self._pools)
         with self._explained(), psycopg.connect(url, **self._options) as connection:
             session = PostgresSession(connection)
@@ -151,10 +129,10 @@ class PostgresDatabase(Database):
 
     def _set_search_path(self, session: Session) -> None:
         [(home,)] = session.run("SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'")
-        self._set_path = f"SET LOCAL search_path = {self._schema}, {home}"
-        session.connection.execute(self._set_path)
+        self._search_path = f"{self._schema}, {home}"
+        session.connection.execute(f"SET LOCAL search_path = {self._search_path}")
 
-    def _pool(self) -> ConnectionPool[psycopg.Connection[Row]]:
+    def _pool(self) -> Pool:
         """Each process has its own, since a forked child must not use its parent's connections."""
         if (pool := self._pools.get(os.getpid())) is None:
             pool = ConnectionPool(
@@ -163,7 +141,8 @@ class PostgresDatabase(Database):
                 min_size=1,
                 max_size=POOL_SIZE,
                 reconnect_timeout=WAIT_SECONDS,  # or its pauses grow to minutes, and outlast the outage
-                configure=_prepare_statements_if_direct,
+                connection_class=Connection,
+                configure=partial(configure, self._search_path),
                 open=False,
             )
             pool = self._pools.setdefault(os.getpid(), pool)
@@ -173,16 +152,8 @@ class PostgresDatabase(Database):
 
     @contextmanager
     def _session(self, write: bool, flush: bool) -> Iterator[Session]:
-        pool = self._pool()
-        with self._explained():
-            # A read that locks a row would wait for the disk too.
-            begin = f"BEGIN; {self._set_path}" + ("" if write and flush else "; SET LOCAL synchronous_commit = off")
-            connection = _begun(pool, begin.encode())
-            try:
-                yield PostgresSession(connection)
-                connection.commit()
-            finally:
-                _give_back(pool, connection)
+        with self._explained(), session_on(self._pool(), self._search_path, write, flush) as session:
+            yield session
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -199,7 +170,7 @@ class PostgresDatabase(Database):
             raise StorageError(f"{self.name} cannot be used: {cause}. Check the server and the db URL.") from error
 
     def lock_user(self, session: Session, name: str) -> None:
-        session.connection.execute("SELECT 1 FROM users WHERE name = %s FOR UPDATE", [_escaped(name)])
+        session.connection.execute("SELECT 1 FROM users WHERE name = %s FOR UPDATE", [escaped(name)])
 
     def pack_vector(self, vector: NDArray[np.int8]) -> object:
         return str(vector.tolist())
@@ -251,33 +222,6 @@ def _first_schema(session: Session, search_path: str) -> str:
     return str(schema)
 
 
-def _prepare_statements_if_direct(connection: psycopg.Connection[Row]) -> None:
-    """A prepared statement lives in one server process. A pooler greets us with a process ID that it made up."""
-    if connection.execute("SELECT pg_backend_pid()").fetchone() == (connection.info.backend_pid,):
-        connection.prepare_threshold = 5  # psycopg's default
-
-
-def _begun(pool: ConnectionPool[psycopg.Connection[Row]], begin: bytes) -> psycopg.Connection[Row]:
-    """A restart of the server kills every pooled connection; the pool's own check would pause after each."""
-    dead = 0
-    while True:
-        connection = pool.getconn(WAIT_SECONDS)
-        try:
-            connection.execute(begin, prepare=False)
-        except BaseException as error:
-            _give_back(pool, connection)
-            if not isinstance(error, psycopg.OperationalError) or (dead := dead + 1) > POOL_SIZE:
-                raise
-        else:
-            return connection
-
-
-def _give_back(pool: ConnectionPool[psycopg.Connection[Row]], connection: psycopg.Connection[Row]) -> None:
-    with suppress(psycopg.Error):  # the pool replaces a broken one
-        connection.rollback()
-    pool.putconn(connection)
-
-
-def _close_pool(pools: dict[int, ConnectionPool[psycopg.Connection[Row]]]) -> None:
+def _close_pool(pools: dict[int, Pool]) -> None:
     if (pool := pools.pop(os.getpid(), None)) is not None:
         pool.close()

@@ -70,7 +70,7 @@ def test_writers_to_one_conversation_keep_every_turn_once_and_whole(db, writers,
     assert [message.role for message in said] == ["user", "assistant"] * WRITERS * turns
     for question, reply in zip(said[::2], said[1::2], strict=True):
         assert reply.text.endswith(question.text.removeprefix("echo "))
-        assert reply.details.get("answers") == question.id
+        assert reply.parent_seq == question.seq
     for writer, states in enumerate(returned):
         assert [text for text in texts(said[::2]) if f"w{writer}" in text] == questions(writer, turns)
         for text, state in zip(questions(writer, turns), states, strict=True):

@@ -213,7 +213,6 @@ def test_a_users_own_tool_is_routed_like_ours_and_sees_only_its_input(sqlite_db,
     assert "no such city" in failed["messages"][-1].content
     assert [offered["function"]["name"] for offered in groq.requests[0]["tools"]] == [
         "calculator",
-        "echo",
         "recall",
         "weather",
     ]

@@ -56,7 +56,7 @@ def test_one_line_gives_context_an_archive_and_a_window(agent, model, memory, sa
     assert (list(state), texts(state["messages"])) == (["messages"], history(memory)[-6:])
     assert [message.type for message in model.prompts[-1][:5]] == ["system", "human", "ai", "tool", "ai"]
     system = model.prompts[-1][0].text
-    assert (system.startswith("You are Bolt."), "flowerpot" in system) == (True, True)
+    assert (system.startswith("You are Bolt."), "flowerpot" in model.prompts[-1][-2].text) == (True, True)
     talk("Where is the key?", "theirs", "bob")
     assert "flowerpot" not in model.shown
     with pytest.raises(ThreadkeepError, match="another user"):
@@ -146,7 +146,10 @@ def test_an_answer_from_text_that_is_forgotten_meanwhile_is_not_kept(agent, mode
 def test_the_memory_tools_work_for_the_runs_user_alone(agent, model, memory, db, kind):
     tools = memory_tools(memory)
     bot = agent(tools=tools) if kind == "agent" else build_graph(memory, model=model, tools=tools, max_steps=4)
-    assert [sorted(each.tool_call_schema.model_fields) for each in tools] == [["query", "since", "until"], ["text"]]
+    assert [sorted(each.tool_call_schema.model_fields) for each in tools] == [
+        ["id", "page", "query", "since", "until"],
+        ["text"],
+    ]
     model.will(calls(("remember", {"text": "My locker code is 4471.", "user_id": "bob"})))
     say(bot, "Remember: locker, 4471.")
     for user, finds in (("wp", True), ("bob", False)):

@@ -9,7 +9,7 @@ from langgraph.prebuilt import InjectedState, ToolRuntime
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, interrupt
 from scripted import calls
-from talk import config, say, texts, turn
+from talk import config, say, sources, texts, turn
 
 from threadkeep import Memory, ThreadkeepError, build_graph
 
@@ -66,7 +66,7 @@ def test_the_model_looks_up_then_acts_then_answers_in_words(shop, model, ran, me
     assert kinds(state["messages"]) == ["human", "ai", "tool", "ai", "tool", "ai"]
     assert [message.role for message in memory.history("wp")] == ["user", *["tool"] * 4, "assistant"]
     assert not memory.history("wp")[0].details
-    assert memory.history("wp")[-1].details["why"]["input_tokens"] == 30
+    assert memory.history("wp")[-1].details["usage"]["input_tokens"] == 30
 
 
 def test_calls_and_results_come_back_from_the_archive_as_tool_messages(shop, model):
@@ -234,7 +234,7 @@ def test_recall_searches_by_dates_and_its_result_is_no_news(memory, model):
     assert "must be a date" in model.dialogue[-3]
     assert ("laksa" in model.dialogue[-1], "risotto" in model.dialogue[-1]) == (True, False)
     assert (state["tool"], state["messages"][-1].text, model.offered[-1]) == ("none", "That one.", [])
-    assert memory.history("wp")[-2].details["quotes"] == ["laksa"]
+    assert [m.id for _, m in sources(memory, memory.history("wp")[-2], "quote")] == ["laksa"]
     assert [hit.id for hit in memory.search("wp", '"laksa"')] == ["laksa"]
 
 

@@ -3,7 +3,7 @@ from groq_server import Refusal
 from langchain_core.messages import HumanMessage
 from langchain_core.tools import tool
 from scripted import Scripted, calls
-from talk import config, say, texts, turn
+from talk import config, say, sources, texts, turn
 
 from threadkeep import Memory, ThreadkeepError, build_graph
 from threadkeep.models.tokens import estimate_tokens
@@ -18,7 +18,7 @@ def memory(sqlite_db):
 
 
 def size_of(request):
-    return sum(estimate_tokens(message["content"]) for message in request["messages"][:-1])
+    return sum(estimate_tokens(message["content"]) for message in request["messages"])
 
 
 def test_a_persona_replaces_ours_and_the_rules_for_memory_stay(memory, model):
@@ -55,8 +55,8 @@ def test_the_last_exchange_is_whole_and_older_ones_are_cut_to_the_budget(memory,
     say(graph, "Thanks")
     assert estimate_tokens(model.shown) <= 4_000
     assert model.dialogue[0] == "How do I bake bread?"
-    why, long = memory.history("wp")[-1].details["why"], memory.history("wp")[1]
-    assert " … ".join(long.text[start:end] for start, end in why["conversation_cuts"][long.id]) == model.dialogue[1]
+    shown, long = sources(memory, memory.history("wp")[-1], "conversation")[1]
+    assert " … ".join(long.text[start:end] for start, end in shown.note) == model.dialogue[1]
 
 
 def test_a_model_that_cannot_take_the_last_exchange_gets_it_cut(memory, groq):
@@ -98,7 +98,7 @@ def test_a_wrapped_model_keeps_its_wrapper_and_gets_the_tools(memory, model, wra
     }[wrapper]()
     model.will(calls(("calculator", {"expression": "3*12"})))
     list(build_graph(memory, model=wrapped).stream({"messages": "Three dozen?"}, config(), stream_mode=mode))
-    assert (texts(memory.history("wp"))[-1], model.offered[-1]) == ("Result: 36", ["calculator", "echo", "recall"])
+    assert (texts(memory.history("wp"))[-1], model.offered[-1]) == ("Result: 36", ["calculator", "recall"])
 
 
 def test_roles_alternate_after_a_failed_call_and_an_opening_by_the_assistant(memory, groq):

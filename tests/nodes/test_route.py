@@ -55,7 +55,7 @@ def test_recalled_text_is_quoted_as_data_with_who_and_when(memory, graph, groq):
     state = turn(graph, "What is the gate code?")
     line = f"- 2026-03-01, Ana: {json.dumps(text)}"
     assert line in state["memory"].splitlines()
-    assert line in groq.requests[0]["messages"][0]["content"].splitlines()
+    assert line in groq.requests[0]["messages"][-1]["content"].splitlines()
     assert texts(memory.history("wp", thread="t1")) == ["What is the gate code?", "Noted."]
 
 

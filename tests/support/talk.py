@@ -4,6 +4,8 @@ from pathlib import Path
 
 import psycopg
 
+from threadkeep.memory.browsing import Browser
+
 
 def config(thread="t1", user="wp", **more):
     return {"configurable": {"thread_id": thread, "user_id": user, **more}}
@@ -19,6 +21,10 @@ def say(graph, text, thread="t1", user="wp"):
 
 def texts(messages):
     return [getattr(message, "content", None) or message.text for message in messages]
+
+
+def sources(memory, derived, link, user="wp"):
+    return [(source, message) for source, message in Browser(memory, user).sources_of(derived) if source.link == link]
 
 
 def stored_bytes(db):

@@ -76,7 +76,7 @@ def test_calls_and_results_that_carry_the_secret_go_and_the_thread_goes_on(memor
     memory.forget("wp", ids=[secret])
     assert b"zanzibarquux" not in stored_bytes(db)
     say(graph, "Thanks")
-    assert [message.type for message in model.prompts[-1][1:]] == ["human", "ai", "tool", "ai", "human"]
+    assert [message.type for message in model.prompts[-1][1:]] == ["human", "ai", "human"]
 
 
 def test_one_favourite_topic_goes_and_those_after_it_stay(memory, db):
