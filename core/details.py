@@ -57,6 +57,8 @@ class Details(TypedDict, total=False):
     # Of a passage or a summary.
     document: str
     place: str | None
+    parents: list[str]  # the headings above its place
+    digest: str  # of the file that it was read from
     summarizes: str  # a thread
     key_points: list[str]
     topics: list[str]

@@ -40,6 +40,11 @@ class Message:
         """The page or heading of a passage."""
         return self.details.get("place")
 
+    @property
+    def parents(self) -> tuple[str, ...]:
+        """The headings above a passage's own, the outermost first."""
+        return tuple(self.details.get("parents", ()))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Hit(Message):
@@ -112,7 +117,8 @@ class Context:
 @dataclass(frozen=True)
 class Passage:
     text: str
-    place: str | None = None  # "page 3", or a heading
+    place: str | None = None  # "page 3", "slide 2", "sheet Rents", or a heading
+    parents: tuple[str, ...] = ()  # the headings above that one, the outermost first
 
 
 @dataclass(frozen=True)
@@ -121,6 +127,7 @@ class Document:
     source: str  # what identifies it: a file's whole path
     passages: tuple[Passage, ...]
     pages_without_text: tuple[int, ...] = ()  # of a PDF
+    digest: str | None = field(default=None, compare=False)  # of the file, to tell later whether it has changed
 
 
 @dataclass(frozen=True)

@@ -18,10 +18,15 @@ def quoted(text: str) -> str:
 
 def source_of(message: Message) -> str:
     """Who said it, or the document and the place in it."""
-    parts = [message.document, message.place] if message.document else [message.speaker or message.role]
+    parts = [message.document or message.speaker or message.role]
     if message.owner:  # "user" would pass for the one who is asking
         parts = [f"shared by {message.owner}", *(parts if message.document or message.speaker else ())]
-    return ", ".join(" ".join(str(part).split())[:100] for part in parts if part)
+    path = " > ".join(_short(part) for part in (*message.parents, message.place) if part) if message.document else ""
+    return ", ".join(filter(None, [*map(_short, parts), path]))
+
+
+def _short(label: object) -> str:
+    return " ".join(str(label).split())[:100]
 
 
 def day_of(message: Message) -> str:

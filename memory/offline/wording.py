@@ -12,7 +12,7 @@ from threadkeep.records import Fact, Message, Statement
 
 _QUOTED_CHARS = 600
 _PASSAGE_CHARS, _SHARED_CHARS = 700, 400  # of one passage, and of each of two
-_HEADING_MARKS = re.compile(r"^#{1,6} +", re.MULTILINE)
+_HEADING_MARKS = re.compile(r"\A#{1,6} +")  # a heading begins its passage; a later mark may be a comment in code
 
 
 def quotation(message: Message, question: str, language: str, alone: bool = True, later: bool = False) -> str:
@@ -32,7 +32,7 @@ def quotation(message: Message, question: str, language: str, alone: bool = True
 
 def _without_heading(text: str, passage: Message) -> str:
     """The passage's heading is named beside it already."""
-    first, _, rest = _HEADING_MARKS.sub("", text).partition("\n")
+    first, _, rest = (_HEADING_MARKS.sub("", text) if passage.place else text).partition("\n")
     is_named = passage.place and first.strip() and str(passage.place).endswith(first.strip())
     return rest.strip() if is_named and rest.strip() else f"{first}\n{rest}".strip()
 

@@ -49,4 +49,5 @@ def _entry(row: Row) -> Entry:
     if row[-1] is None:
         return entry
     passage = json.loads(row[-1])
-    return entry._replace(document=passage.get("document", ""), heading=passage.get("place") or "")
+    headings = " ".join([*passage.get("parents", ()), passage.get("place") or ""])
+    return entry._replace(document=passage.get("document", ""), heading=headings)
