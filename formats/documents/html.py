@@ -2,24 +2,28 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
 from threadkeep.formats.documents import plain_text
 from threadkeep.formats.documents.notation import fraction, lowered, matrix, raised, root, struck
-from threadkeep.formats.documents.passages import under_headings
-from threadkeep.records import Passage
+from threadkeep.formats.documents.sections import Block, Code, Heading, Section, under_headings
+from threadkeep.formats.documents.tables import Cell, Row, Table
 
 _UNREAD = {
     *("script", "style", "nav", "noscript", "template", "svg", "iframe", "select", "button"),
     *("del", "rp", "annotation", "annotation-xml"),
 }
-_HEADINGS = {"title", "h1", "h2", "h3", "h4", "h5", "h6"}
-_BLOCKS = _HEADINGS | {
+_HEADINGS = {tag: level for level, tag in enumerate(("title", "h1", "h2", "h3", "h4", "h5", "h6"))}
+_BLOCKS = _HEADINGS.keys() | {
     *("address", "article", "aside", "blockquote", "body", "caption", "dd", "details", "div", "dt", "figcaption"),
     *("footer", "form", "header", "hr", "li", "main", "ol", "p", "pre", "section", "summary", "table", "tr", "ul"),
 }
+# Any other block ends its row, as in a table that lays out a whole page.
+_WITHIN_CELLS = {"p", "div", "ul", "ol", "li", "dt", "dd", "hr"}
+_MOST_COLUMNS, _MOST_ROWS = 1_000, 65_534  # that one cell spans, by the HTML standard
 _INVISIBLE = re.compile(r"display\s*:\s*none")
 _STYLED = {
     "sup": re.compile(r"vertical-align\s*:\s*super"),
@@ -50,15 +54,19 @@ _MATH: dict[str, _Notation] = {  # MathML, where each child is one operand
 _DEEPEST_NOTATION = 32  # each level copies its text
 
 
-def sections(data: bytes) -> Iterator[Passage]:
+def sections(data: bytes) -> Iterator[Section]:
+    return under_headings(blocks(decoded(data)))
+
+
+def blocks(markup: str) -> list[Block]:
     page = _Page()
     parser = etree.HTMLParser(target=page, huge_tree=True)
-    parser.feed(_decoded(data) or " ")
+    parser.feed(markup or " ")
     parser.close()
-    return under_headings(page.blocks)
+    return page.blocks
 
 
-def _decoded(data: bytes) -> str:
+def decoded(data: bytes) -> str:
     """As a browser does. lxml's own decoding ends the page at a bad byte, in silence."""
     if b"\0" in data[:100]:  # UTF-16 and UTF-32, in which no declaration can be read
         return plain_text.decode(data)
@@ -66,15 +74,27 @@ def _decoded(data: bytes) -> str:
     return plain_text.normalized(html_to_unicode(None, data)[1])
 
 
+@dataclass
+class _OpenTable:
+    table: Table = field(default_factory=Table)
+    cells: list[Cell] = field(default_factory=list)  # of the row that has begun
+    has_data: bool = False  # in that row: it is not all header cells
+    in_head: bool = False
+
+
 class _Page:
     """Takes the parser's events. With no tree, tags that were never closed may nest to any depth."""
 
     def __init__(self) -> None:
-        self.blocks: list[tuple[str, bool]] = []
+        self.blocks: list[Block] = []
         self._pieces: list[str] = []
-        self._depth = self._unread = self._headings = self._preformatted = 0  # how deep we are within each
+        self._depth = self._unread = self._preformatted = 0  # how deep we are within each
+        self._headings: list[int] = []  # the levels of those that are open
         self._notations: list[tuple[int, int, str]] = []  # of each that is open: its depth, first piece and tag
-        self._in_row = False  # past the start of a row's first cell
+        self._numbers: list[int | None] = []  # of the next item in each open list; None for bullets
+        self._marker = ""  # the number of an item whose text has not come yet
+        self._tables = [_OpenTable()]  # the first takes rows that lack their table
+        self._cell: Cell | None = None  # the one that the pieces belong to
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         if self._unread or _is_unread(tag, attributes):
@@ -82,18 +102,34 @@ class _Page:
             return
         if tag in _BLOCKS:
             self._end_block(tag)
-        elif tag == "br":
-            self._pieces.append("\n")
-        elif tag in ("td", "th"):
-            self._pieces.append(" | " if self._in_row else "")
-            self._in_row = True
+        self._begin(tag, attributes)
         self._depth += 1
-        self._headings += tag in _HEADINGS
         self._preformatted += tag == "pre"
         style = attributes.get("style", "")
         kind = next((kind for kind, pattern in _STYLED.items() if style and pattern.search(style)), tag)
         if (kind in _INLINE or kind in _MATH) and len(self._notations) < _DEEPEST_NOTATION:
             self._notations.append((self._depth, len(self._pieces), kind))
+
+    def _begin(self, tag: str, attributes: dict[str, str]) -> None:
+        match tag:
+            case "br":
+                self._pieces.append("\n")
+            case "ol" | "ul":
+                self._numbers.append(_number(attributes.get("start"), 1) if tag == "ol" else None)
+            case "li" if self._numbers and self._numbers[-1] is not None:
+                number = _number(attributes.get("value"), self._numbers[-1])
+                self._marker, self._numbers[-1] = f"{number}. ", number + 1
+            case "table":
+                self._tables.append(_OpenTable())
+            case "thead" | "tbody":
+                self._tables[-1].in_head = tag == "thead"
+            case "td" | "th":
+                self._end_text()
+                columns, rows = (_number(attributes.get(name), 1) for name in ("colspan", "rowspan"))
+                self._cell = Cell("", min(columns, _MOST_COLUMNS), min(rows, _MOST_ROWS) or _MOST_ROWS)
+                self._tables[-1].has_data |= tag == "td"
+            case _ if tag in _HEADINGS:
+                self._headings.append(_HEADINGS[tag])
 
     def end(self, tag: str) -> None:
         if self._unread:
@@ -103,19 +139,24 @@ class _Page:
             self._write_notation(*self._notations.pop()[1:])
         if tag in _BLOCKS:
             self._end_block(tag)
+        match tag:
+            case "ol" | "ul":
+                self._numbers.pop()
+            case "li":
+                self._marker = ""
+            case "table":
+                self._tables.pop()
+            case "thead":
+                self._tables[-1].in_head = False
+            case _ if tag in _HEADINGS:
+                self._headings.pop()
         self._depth -= 1
-        self._headings -= tag in _HEADINGS
         self._preformatted -= tag == "pre"
 
     def _end_block(self, tag: str) -> None:
-        """Editors wrap a cell's text in a paragraph, which must not part it from its row.
-
-        A heading or any other block does end the row, as in a table that lays out a whole page.
-        """
-        if self._in_row and tag in ("p", "div"):
+        if self._cell and tag in _WITHIN_CELLS:
             self._pieces.append(" ")
         else:
-            self._in_row = False
             self.close()
 
     def _write_notation(self, first: int, kind: str) -> None:
@@ -124,22 +165,51 @@ class _Page:
         self._pieces[first:] = [written] if parts else []
 
     def data(self, text: str) -> None:
-        if not self._unread:
-            self._pieces.append(text if self._preformatted else re.sub(r"\s+", " ", text))
+        if self._unread:
+            return
+        if self._marker and text.strip():
+            text, self._marker = self._marker + text, ""
+        self._pieces.append(text if self._preformatted else re.sub(r"\s+", " ", text))
 
     def close(self) -> None:
+        self._end_text()
+        if (current := self._tables[-1]).cells:
+            if not self.blocks or self.blocks[-1] is not current.table:
+                current.table = current.table.continued()
+                self.blocks.append(current.table)
+            current.table.rows.append(Row(current.cells, current.in_head or not current.has_data))
+            current.cells, current.has_data = [], False
+
+    def _end_text(self) -> None:
         for _, first, kind in reversed(self._notations):  # they go on in the next block
             self._write_notation(first, kind)
         self._notations = [(depth, 0, kind) for depth, _, kind in self._notations]
-        text = "".join(self._pieces)
-        if not self._preformatted:
+        text, self._pieces = "".join(self._pieces), []
+        if self._cell:
+            self._tables[-1].cells.append(self._cell._replace(text=text))
+            self._cell = None
+        elif text.strip() and self._preformatted:
+            self.blocks.append(Code(text))
+        elif text.strip():
             text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
-        block = (text.removesuffix("¶"), self._headings > 0)  # the link that manuals put after a heading
-        if text.replace("|", "").strip() and not (
-            self._headings and self.blocks == [block]
-        ):  # a title, repeated as the heading
-            self.blocks.append(block)
-        self._pieces = []
+            self._add(text.removesuffix("¶"))  # the link that manuals put after a heading
+
+    def _add(self, text: str) -> None:
+        if not self._headings:
+            self.blocks.append(text)
+            return
+        heading = Heading(text, self._headings[-1])
+        match self.blocks:
+            case [Heading(title, 0)] if title == text:
+                self.blocks = []
+            case [Heading(title, 0), *_] if heading.level == 1 and text in title:  # the path need not say it twice
+                self.blocks[0] = Heading(title, 1)
+        self.blocks.append(heading)
+
+
+def _number(attribute: str | None, default: int) -> int:
+    found = re.match(r"\s*([0-9]{1,9})", attribute or "")
+    return int(found[1]) if found else default
 
 
 def _is_unread(tag: str, attributes: dict[str, str]) -> bool:

@@ -1,69 +1,70 @@
 """PDF, page by page."""
 
-import logging
+import threading
 from collections.abc import Iterator
-from io import BytesIO
+from contextlib import closing
+from math import degrees
 
-from pypdf import PageObject, PdfReader
-from pypdf.errors import DependencyError, FileNotDecryptedError
-from pypdf.generic import DictionaryObject, NameObject, StreamObject, create_string_object
+import pypdfium2
+from pypdfium2 import raw
 
 from threadkeep.errors import FormatError
 from threadkeep.formats import limits
 from threadkeep.formats.documents.hyphens import rejoined
+from threadkeep.formats.documents.pdf_forms import filled_in
 from threadkeep.formats.documents.pdf_text import page_text
+from threadkeep.formats.documents.sections import check_length
 from threadkeep.records import Passage
 
-logging.getLogger("pypdf").addHandler(logging.NullHandler())  # it warns of every flaw that it reads past
+_PDFIUM = threading.Lock()  # it may not be called from two threads, even for two documents
 
 
 def sections(data: bytes) -> Iterator[Passage]:
     """One for each page, whether it has text or not."""
-    pages = rejoined(list(_pages(data)))
-    if not any(text.strip() for text in pages):
-        raise FormatError("this PDF has no text; it is probably scanned. Save a copy with text recognition (OCR).")
-    return (Passage(text, f"page {number}") for number, text in enumerate(pages, 1))
-
-
-def _pages(data: bytes) -> Iterator[str]:
     try:
-        pages = PdfReader(BytesIO(data)).pages
-        if len(pages) > limits.PDF_PAGES:
-            raise FormatError(f"it has over {limits.PDF_PAGES:,} pages. Split it into smaller files.")
-        size = 0
-        for page in pages:
-            yield (text := "\n".join([page_text(page), *dict.fromkeys(_filled_in(page))]))
-            if (size := size + len(text)) > limits.DOCUMENT_CHARS:
-                raise FormatError(f"it has over {limits.DOCUMENT_CHARS:,} characters. Split it into smaller files.")
+        with _PDFIUM, closing(pypdfium2.PdfDocument(data)) as document:
+            pages, forms = _read(document)
+        for number, lines in filled_in(data, forms).items() if forms else ():
+            pages[number] = "\n".join([pages[number], *lines])
     except FormatError:
         raise
-    except (FileNotDecryptedError, DependencyError) as error:
-        raise FormatError("this PDF is encrypted. Save a copy without a password, and use that.") from error
-    except Exception as error:  # a damaged file makes pypdf raise almost anything
-        raise FormatError(f"it is damaged, or is not a PDF ({error}). Download or save it again.") from error
+    except Exception as error:  # a damaged form makes pypdf raise almost anything
+        if getattr(error, "err_code", None) in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise FormatError("this PDF is encrypted. Save a copy without a password, and use that.") from error
+        raise FormatError("it is damaged, or is not a PDF. Download or save it again.") from error
+    if not any(text.strip() for text in pages):
+        raise FormatError("this PDF has no text; it is probably scanned. Save a copy with text recognition (OCR).")
+    return (Passage(text, f"page {number}") for number, text in enumerate(rejoined(pages), 1))
 
 
-def _filled_in(page: PageObject) -> Iterator[str]:
-    """A form's values, and text typed onto the page, are annotations and no part of its content."""
-    annotations = page.annotations
-    for reference in annotations if isinstance(annotations, list) else ():
-        if not isinstance(annotation := reference.get_object(), DictionaryObject):
-            continue
-        if annotation.get("/Subtype") == "/FreeText" and "/Contents" in annotation:
-            yield _shown(annotation["/Contents"])
-        elif annotation.get("/Subtype") == "/Widget" and (value := _shown(annotation.get_inherited("/V"))):
-            label = _shown(annotation.get_inherited("/TU")) or _shown(annotation.get_inherited("/T"))
-            yield f"{label}: {value}" if label else value
+def _read(document: pypdfium2.PdfDocument) -> tuple[list[str], list[int]]:
+    """Each page's text, and which pages may have been filled in."""
+    if len(document) > limits.PDF_PAGES:
+        raise FormatError(f"it has over {limits.PDF_PAGES:,} pages. Split it into smaller files.")
+    pages, forms, size = [], [], 0
+    for number in range(len(document)):
+        with closing(document[number]) as page, closing(_upright(page)) as characters:
+            check_length(size := size + characters.count_chars())
+            pages.append(page_text(characters))
+            if not {raw.FPDF_ANNOT_WIDGET, raw.FPDF_ANNOT_FREETEXT}.isdisjoint(_annotation_kinds(page)):
+                forms.append(number)
+    return pages, forms
 
 
-def _shown(value: object) -> str:
-    match value:
-        case NameObject():  # the state of a box or a group of buttons
-            return "" if value == "/Off" else value[1:]
-        case str():
-            return value.replace("\r\n", "\n").replace("\r", "\n").strip()
-        case list():
-            return ", ".join(_shown(each.get_object()) for each in value)
-        case StreamObject():
-            return _shown(create_string_object(value.get_data()))
-    return ""
+def _upright(page: pypdfium2.PdfPage) -> pypdfium2.PdfTextPage:
+    """PDFium puts a line's pieces in order only if the line runs from left to right."""
+    characters = page.get_textpage()
+    angle = degrees(max(0, raw.FPDFText_GetCharAngle(characters, characters.count_chars() // 2)))
+    if (rotation := -90 * round(angle / 90) % 360) == page.get_rotation():
+        return characters
+    characters.close()
+    page.set_rotation(rotation)
+    return page.get_textpage()
+
+
+def _annotation_kinds(page: pypdfium2.PdfPage) -> Iterator[int]:
+    for number in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, number)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        raw.FPDFPage_CloseAnnot(annotation)
+        yield kind

@@ -1,49 +1,113 @@
 """A PDF page's text, with its exponents and indices, which only their size and position tell apart."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from ctypes import addressof, c_double
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, product
 from math import hypot
 from typing import Any
 
-from pypdf import PageObject, Transformation
+from pypdfium2 import PdfTextPage, raw
 
 from threadkeep.formats.documents.notation import lowered, raised
 
 # As shares of the size of the text that it follows.
 _LARGEST_SHIFTED = 0.9
 _LEAST_SHIFT, _MOST_SHIFT = 0.1, 0.7
-_SHOWS_TEXT = b"Tj", b"TJ", b"'", b'"'
+_LEAST_SPACE = 0.15
+_OVERPRINT = 0.1  # how far a second copy may stand from the first
+_LINE_END_HYPHEN = 2  # PDFium's code for one, after which it leaves out the line break
 
 
 @dataclass(frozen=True)
 class _Run:
-    """Text of one size on one baseline. Both are measured on the page, in the text's own upward direction."""
+    """Text that was drawn in one go. It is measured on the page, along its own line and at right angles to that."""
 
+    gap: str  # the space or line break that PDFium saw before it
     text: str
     size: float
     baseline: float
+    start: float
+    end: float
 
 
-def page_text(page: PageObject) -> str:
-    listener = _Listener()
-    text = page.extract_text(visitor_text=listener.on_text, visitor_operand_after=listener.on_operator)
-    if "".join(run.text for run in listener.runs) != text:  # some versions of pypdf report a run twice, or not at all
-        return text
-    groups = groupby(_with_notations(listener.runs), key=lambda pair: pair[1])
-    return "".join(notation("".join(piece for piece, _ in group)) for notation, group in groups)
+def page_text(page: PdfTextPage) -> str:
+    groups = groupby(_with_notations(_drawn_once(_runs(page.raw))), key=lambda pair: pair[1])
+    text = "".join(notation("".join(piece for piece, _ in group)) for notation, group in groups)
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # a character may come in two halves
 
 
-def _with_notations(runs: Sequence[_Run]) -> Iterator[tuple[str, Callable[[str], str]]]:
-    """Only what touches the text before it can run into that. Small text after a space may be another column."""
-    base: _Run | None = None
+def _runs(page: Any) -> Iterator[_Run]:
+    def drawn_by(index: int) -> int | None:
+        drawing = raw.FPDFText_GetTextObject(page, index)
+        return addressof(drawing.contents) if drawing else None
+
+    gap = ""
+    for drawing, group in groupby(range(raw.FPDFText_CountChars(page)), drawn_by):
+        indices = list(group)
+        text = "".join(_character(raw.FPDFText_GetUnicode(page, index)) for index in indices)
+        if drawing is None:
+            gap += text
+        elif text:
+            yield _measured(page, indices[0], indices[-1], gap, text)
+            gap = ""
+
+
+def _character(code: int) -> str:
+    if code == _LINE_END_HYPHEN:
+        return "-\n"
+    return "" if code in (0, ord("\r")) or code > 0x10FFFF else chr(code)
+
+
+def _measured(page: Any, first: int, last: int, gap: str, text: str) -> _Run:
+    matrix, x, y, box = raw.FS_MATRIX(), c_double(), c_double(), raw.FS_RECTF()
+    raw.FPDFText_GetMatrix(page, first, matrix)
+    raw.FPDFText_GetCharOrigin(page, first, x, y)
+    raw.FPDFText_GetLooseCharBox(page, last, box)
+    width = hypot(matrix.a, matrix.b) or 1
+    cos, sin = matrix.a / width, matrix.b / width
+    scale = cos * matrix.d - sin * matrix.c  # also right where italics are made by slanting
+    return _Run(
+        gap,
+        text,
+        size=abs(scale * raw.FPDFText_GetFontSize(page, first)),
+        baseline=(cos * y.value - sin * x.value) * (1 if scale > 0 else -1),
+        start=cos * x.value + sin * y.value,
+        end=max(cos * across + sin * up for across, up in product((box.left, box.right), (box.top, box.bottom))),
+    )
+
+
+def _drawn_once(runs: Iterable[_Run]) -> Iterator[_Run]:
+    """Bold and shadows are made by drawing a text again. PDFium drops a copy only if it comes soon after."""
+    seen: dict[tuple[str, int, int], _Run] = {}
     for run in runs:
-        notation = _notation(run, base) if base and not run.text[0].isspace() else None
+        near, text = _OVERPRINT * run.size or 1, run.text.strip()
+        x, y = int(run.start // near), int(run.baseline // near)
+        earlier = (seen.get((text, *place)) for place in product((x - 1, x, x + 1), (y - 1, y, y + 1)))
+        if not (text and any(e and hypot(e.start - run.start, e.baseline - run.baseline) < near for e in earlier)):
+            seen[text, x, y] = run
+            yield run
+
+
+def _with_notations(runs: Iterable[_Run]) -> Iterator[tuple[str, Callable[[str], str]]]:
+    """Only what touches the text before it can run into that. Small text after a space may be another column."""
+    base = last = None
+    for run in runs:
+        if gap := _gap(last, run) if last else "":
+            yield gap, str
+        touches = last and not (gap or last.text[-1].isspace() or run.text[0].isspace())
+        notation = _notation(run, base) if base and touches else None
         yield run.text, notation or str
-        if run.text[-1].isspace():
-            base = None
-        elif notation is None:
-            base = run
+        base, last = base if notation else run, run
+
+
+def _gap(last: _Run, run: _Run) -> str:
+    """PDFium takes a step up to an exponent, or down from it, for a new line."""
+    size = max(last.size, run.size)
+    if "\n" not in run.gap or abs(run.baseline - last.baseline) >= _MOST_SHIFT * size or run.start < last.start:
+        return run.gap
+    has_space = last.text[-1].isspace() or run.text[0].isspace()
+    return " " if run.start - last.end > _LEAST_SPACE * size and not has_space else ""
 
 
 def _notation(run: _Run, base: _Run) -> Callable[[str], str] | None:
@@ -51,31 +115,3 @@ def _notation(run: _Run, base: _Run) -> Callable[[str], str] | None:
     if run.size <= _LARGEST_SHIFTED * base.size and _LEAST_SHIFT * base.size < abs(shift) < _MOST_SHIFT * base.size:
         return raised if shift > 0 else lowered
     return None
-
-
-class _Listener:
-    """Collects the runs. pypdf's positions leave out the rise that the Ts operator sets, so this follows it."""
-
-    def __init__(self) -> None:
-        self.runs: list[_Run] = []
-        self._rises = [0.0]  # one for each saved graphics state
-        self._shown_rise = 0.0  # a run is reported late, when the rise may be that of the next
-
-    def on_operator(self, operator: bytes, operands: list[Any], *_: object) -> None:
-        if operator in _SHOWS_TEXT:
-            self._shown_rise = self._rises[-1]
-        elif operator == b"Ts" and operands and isinstance(operands[0], int | float):
-            self._rises[-1] = float(operands[0])
-        elif operator == b"q":
-            self._rises.append(self._rises[-1])
-        elif operator == b"Q" and len(self._rises) > 1:
-            self._rises.pop()
-
-    def on_text(self, text: str, page_matrix: Any, text_matrix: Any, _font: object, font_size: float) -> None:
-        if not text:
-            return
-        a, b, c, d, x, y = Transformation(text_matrix).transform(Transformation(page_matrix)).ctm
-        width = hypot(a, b) or 1
-        scale = (a * d - b * c) / width  # at right angles to the line, also where italics are made by slanting
-        baseline = (a * y - b * x) / width * (1 if scale > 0 else -1)
-        self.runs.append(_Run(text, abs(scale * font_size), baseline + abs(scale) * self._shown_rise))

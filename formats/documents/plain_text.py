@@ -1,4 +1,4 @@
-"""Plain text, CSV and source code."""
+"""Plain text and source code."""
 
 import codecs
 import re

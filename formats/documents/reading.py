@@ -2,13 +2,15 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
+from hashlib import blake2b
 from importlib import import_module
 from pathlib import Path
 
 from threadkeep.errors import FormatError
 from threadkeep.formats import limits
 from threadkeep.formats.documents.passages import cut
+from threadkeep.formats.documents.sections import check_length
 from threadkeep.records import Document
 
 _SOURCE_CODE = (
@@ -21,20 +23,29 @@ _SOURCE_CODE = (
 _DATA = ".json", ".jsonl", ".yaml", ".yml", ".toml", ".xml", ".ini", ".cfg", ".conf", ".log"
 # Each reader is a module with `sections(data)`, imported when a file needs it.
 _READERS = {
-    **dict.fromkeys((".txt", ".text", ".rst", ".org", ".adoc", ".csv", ".tsv", *_SOURCE_CODE, *_DATA), "plain_text"),
+    **dict.fromkeys((".txt", ".text", ".rst", ".org", ".adoc", *_SOURCE_CODE, *_DATA), "plain_text"),
     **dict.fromkeys((".md", ".markdown", ".mdx"), "markdown"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     ".pdf": "pdf",
-    ".docx": "word",
+    **dict.fromkeys((".docx", ".docm"), "word"),
+    **dict.fromkeys((".csv", ".tsv"), "delimited"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods", ".pptx", ".pptm", ".ppsx", ".odp", ".odt", ".rtf"), "office"),
+    **dict.fromkeys((".eml", ".mbox"), "mail"),
+    ".epub": "epub",
+    ".ipynb": "notebook",
 }
 _SIGNATURES = {
     "pdf": re.compile(rb"%PDF-"),
+    "epub": re.compile(rb"PK.{28}mimetypeapplication/epub", re.DOTALL),
+    "office": re.compile(rb"\{\\rtf|PK.{28}mimetype|PK\x03\x04.*(xl/workbook|ppt/presentation)\.xml", re.DOTALL),
     "word": re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
     "html": re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype html|html)", re.IGNORECASE),
 }
 _HIDDEN = (".", "~$")  # Word keeps a ~$ file beside each open document
 _INSTALLED = "node_modules", "site-packages"
-_KINDS = "text, CSV, source code, Markdown, HTML, PDF or Word (.docx)"
+_KINDS = "text, CSV, Markdown, HTML, PDF, Word, Excel, PowerPoint, OpenDocument, RTF, EPUB, email or notebook"
+_SAVED_AS = {".doc": ("Word", ".docx"), ".ppt": ("PowerPoint", ".pptx")}
+_READERS_VERSION = b"2"  # raise it when files that are learned should be read anew
 
 
 def _stop(error: FormatError) -> None:
@@ -45,6 +56,7 @@ def find_documents(
     paths: Iterable[Path | str],
     on_error: Callable[[FormatError], None] = _stop,
     on_skip: Callable[[Path], None] = lambda file: None,
+    may_be_empty: Container[Path] = (),
 ) -> list[Path]:
     """The files named, and those that we can read within the folders named. Each comes once.
 
@@ -56,7 +68,7 @@ def find_documents(
             if not path.is_dir():
                 _check_file(path)
                 files = [path]
-            elif not (files := list(_within(path, on_error, on_skip))):
+            elif not (files := list(_within(path, on_error, on_skip))) and path not in may_be_empty:
                 raise FormatError(f"{path} holds no documents. Name a folder with {_KINDS} files.")
         except (OSError, FormatError) as error:
             on_error(error if isinstance(error, FormatError) else _unreadable(path, error))
@@ -74,13 +86,29 @@ def is_unsupported(path: Path) -> bool:
 
 def read_document(path: str | os.PathLike[str]) -> Document:
     path = Path(path)
+    return _read(_content(path), path.name, str(path.resolve()))
+
+
+def source_of_file(path: Path) -> str:
+    return _storable(os.path.realpath(path))
+
+
+def digest_of_file(path: Path) -> str:
+    """That of the document which it would give."""
+    return _digest(_content(path))
+
+
+def _digest(data: bytes) -> str:
+    return blake2b(data, digest_size=12, person=_READERS_VERSION).hexdigest()
+
+
+def _content(path: Path) -> bytes:
     try:
         _check_file(path)
         with path.open("rb") as file:
-            data = file.read(limits.DOCUMENT_BYTES + 1)
+            return file.read(limits.DOCUMENT_BYTES + 1)
     except OSError as error:
         raise _unreadable(path, error) from error
-    return _read(data, path.name, str(path.resolve()))
 
 
 def read_text(data: bytes, name: str) -> Document:
@@ -92,21 +120,20 @@ def _read(data: bytes, name: str, source: str) -> Document:
     by_signature = (reader for reader, signature in _SIGNATURES.items() if signature.match(data))
     reader = _READERS.get(Path(name).suffix.lower()) or next(by_signature, "markdown")
     name, source = _storable(name), _storable(source)
-    passages, size = [], 0
     try:
         if len(data) > limits.DOCUMENT_BYTES:
             raise FormatError(f"it is over {limits.DOCUMENT_BYTES // 10**6} MB. Split it into smaller files.")
-        sections = list(import_module(f"threadkeep.formats.documents.{reader}").sections(data))
-        for passage in cut(sections):
-            passages.append(passage)
-            if (size := size + len(passage.text)) > limits.DOCUMENT_CHARS:
-                raise FormatError(f"it has over {limits.DOCUMENT_CHARS:,} characters. Split it into smaller files.")
-        if not passages:
+        sections, size = [], 0
+        for section in import_module(f"threadkeep.formats.documents.{reader}").sections(data):
+            check_length(size := size + len(section.text))
+            sections.append(section)
+        if not (passages := tuple(cut(sections))):
             raise FormatError("it has no text. Check that it is the file you meant.")
     except FormatError as error:
         raise FormatError(f"Cannot read {source}: {error}") from error.__cause__
     pages = enumerate(sections if reader == "pdf" else (), 1)
-    return Document(name, source, tuple(passages), tuple(number for number, page in pages if not page.text.strip()))
+    blank = tuple(number for number, page in pages if not page.text.strip())
+    return Document(name, source, passages, blank, _digest(data))
 
 
 def _storable(name: str) -> str:
@@ -135,10 +162,11 @@ def _has_content(file: Path) -> bool:
 def _check_file(path: Path) -> None:
     path.stat()
     suffix = path.suffix.lower()
-    if suffix == ".doc":
-        raise FormatError(f"Cannot read {path}: it is an old .doc file. In Word, save it as .docx.")
+    if suffix in _SAVED_AS:
+        program, newer = _SAVED_AS[suffix]
+        raise FormatError(f"Cannot read {path}: it is an old {suffix} file. In {program}, save it as {newer}.")
     if is_unsupported(path):
-        raise FormatError(f"Cannot read {path}: we do not read {suffix} files. Save it as {_KINDS}.")
+        raise FormatError(f"Cannot read {path}: we do not read {suffix} files. Save it as a {_KINDS} file.")
 
 
 def _unreadable(path: Path | str, error: OSError) -> FormatError:
