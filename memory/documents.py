@@ -5,10 +5,11 @@ from hashlib import blake2b
 from pathlib import Path
 
 from threadkeep import limits
+from threadkeep.details import Details
 from threadkeep.errors import InputError
 from threadkeep.memory.archive import Archive
 from threadkeep.memory.inputs import checked_text, now
-from threadkeep.records import Document, Message
+from threadkeep.records import Document, Message, Passage
 from threadkeep.storage import messages, threads, users
 from threadkeep.storage.database import Session
 from threadkeep.storage.users import User
@@ -36,7 +37,7 @@ def learn(archive: Archive, name: str, document: Document) -> int:
             speaker=None,
             thread=thread,
             at=at,
-            details={"document": title, "place": passage.place},
+            details=_details(title, passage, document.digest),
         )
         for number, passage in enumerate(document.passages, 1)
         for text in [checked_text(passage.text, f"A passage of {title}", limits.STORED_TEXT_CHARS)]
@@ -46,12 +47,26 @@ def learn(archive: Archive, name: str, document: Document) -> int:
     with archive.database.write() as session:
         user = users.lock_or_create(archive.database, session, name)
         old = archive.history(user, thread)
-        if [(m.text, m.details) for m in old] != [(m.text, m.details) for m in new]:
+        if list(map(_content, old)) != list(map(_content, new)):
             if old:
                 remove_version(archive, session, user, old)
             archive.append(session, name, new)
             threads.set_title(session, user.id, thread, source)
+        elif old[0].details != new[0].details:  # the file has changed, but not its text
+            for held, passage in zip(old, new, strict=True):
+                messages.set_details(session, user.id, held.seq, passage.details)
     return len(new)
+
+
+def _details(title: str, passage: Passage, digest: str | None) -> Details:
+    details = Details(document=title, place=passage.place)
+    if passage.parents:
+        details["parents"] = list(passage.parents)
+    return details | {"digest": digest} if digest else details
+
+
+def _content(passage: Message) -> tuple[object, ...]:
+    return passage.text, passage.document, passage.place, passage.parents
 
 
 def remove_version(archive: Archive, session: Session, user: User, passages: list[Message]) -> None:

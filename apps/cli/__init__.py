@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import typer
 
-from threadkeep.apps.cli import changing, files, looking, servers, talking, upkeep
+from threadkeep.apps.cli import changing, files, learning, looking, servers, talking, upkeep
 from threadkeep.apps.cli.output import fail, show_log
 from threadkeep.errors import ThreadkeepError
 
@@ -22,7 +22,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
     "Talk": [talking.chat, talking.ask],
     "Look": [looking.threads, looking.history, looking.search, looking.facts],
     "Change": [changing.prefs, changing.forget],
-    "Files": [files.learn, files.summarize, files.import_, files.export],
+    "Files": [learning.learn, files.summarize, files.import_, files.export],
     "Serve": [servers.serve, servers.mcp],
     "Upkeep": [upkeep.doctor, upkeep.backup, upkeep.move],
 }

@@ -1,82 +1,22 @@
-"""`learn`, `summarize`, `import` and `export`."""
+"""`summarize`, `import` and `export`."""
 
 import os
 import sys
-from collections import Counter
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated
 from zlib import crc32
 
 import typer
 
 from threadkeep.apps.cli import output
 from threadkeep.apps.cli.options import Db, Json, Model, Thread, User, open_memory, user_name
-from threadkeep.apps.cli.skipped_files import show_skipped
 from threadkeep.errors import InputError
 from threadkeep.records import Document
 from threadkeep.transfer import ImportReport, Reason
 
 if TYPE_CHECKING:
     from threadkeep.memory.api import Memory
-
-
-def learn(
-    paths: Annotated[list[Path] | None, typer.Argument(help="Files and folders, or - for standard input.")] = None,
-    name: Annotated[str | None, typer.Option(help="What to call the text from standard input.")] = None,
-    as_json: Json = False,
-    user: User = None,
-    db: Db = None,
-) -> None:
-    """Read text, CSV, source code, Markdown, HTML, PDF and Word files. With no path, list the documents."""
-    from threadkeep.formats.documents.reading import find_documents, read_document
-
-    with open_memory(db) as memory:
-        known = memory.documents(user_name(user))
-        piped = b"" if paths or sys.stdin.isatty() else _stdin()
-        if not (paths or piped or name):
-            output.as_json(known) if as_json else output.result("\n".join(known) or "No documents yet.")
-            return
-        learned: list[_Learned] = []
-        failures: list[InputError] = []  # one bad file does not stop the others
-        skipped: list[Path] = []
-        named = paths or [Path("-")]
-        found = find_documents((path for path in named if not _is_stdin(path)), failures.append, skipped.append)
-        found += [Path("-")] if any(map(_is_stdin, named)) else []
-        with output.progress_bar("Learning") as progress:
-            for done, path in enumerate(found):
-                progress(done, len(found))
-                try:
-                    document = _from_text(piped or _stdin(), name) if _is_stdin(path) else read_document(path)
-                    learned.append(_Learned(replace(document, passages=()), memory.learn(user_name(user), document)))
-                except InputError as error:
-                    failures.append(error)
-    _show_learned(learned, set(known), as_json)
-    show_skipped(set(skipped) - set(found))  # one may have been named beside its folder
-    _report(failures)
-
-
-class _Learned(NamedTuple):
-    document: Document
-    passages: int
-
-
-def _show_learned(learned: list[_Learned], known: set[str], as_json: bool) -> None:
-    names = Counter(Path(source).name for source in known | {document.source for document, _ in learned})
-    records = []
-    for document, passages in learned:
-        called = document.source if names[document.name] > 1 else document.name
-        replaced, pages = document.source in known, document.pages_without_text
-        remarks = {"replaced": replaced, "pages_without_text": pages}
-        records.append({"document": called, "passages": passages} | {k: v for k, v in remarks.items() if v})
-        if not as_json:
-            earlier = ", in place of its earlier version" if replaced else ""
-            output.result(f"Learned {called}: {output.counted(passages, 'passage')}{earlier}.")
-            if pages:
-                listed = f"page{'s' * (len(pages) > 1)} {', '.join(map(str, pages))}"
-                output.result(f"  No text on {listed}. If that is a scan, run OCR on the file, such as ocrmypdf.")
-    if as_json:
-        output.as_json(records)
 
 
 def summarize(
@@ -113,7 +53,7 @@ def _learned(memory: "Memory", user: str, source: str) -> str:
     from threadkeep.formats.documents.reading import read_document
 
     if source == "-":
-        document = _from_text(_stdin(), None)
+        document = from_text(read_stdin(), None)
     elif os.path.isfile(source):  # noqa: PTH113 (unlike Path's, it takes a text too long to be a path)
         document = read_document(Path(source))
     elif any(source.casefold() in (known.casefold(), Path(known).name.casefold()) for known in memory.documents(user)):
@@ -121,7 +61,7 @@ def _learned(memory: "Memory", user: str, source: str) -> str:
     elif len(source) < 256 and source[-6:].rpartition(".")[2].isalpha() and "." in source[-6:]:
         raise InputError(f"There is no file or learned document called {source}. `threadkeep learn` lists them.")
     else:
-        document = _from_text(source.encode(errors="replace"), None)
+        document = from_text(source.encode(errors="replace"), None)
     memory.learn(user, document)
     return document.source
 
@@ -129,7 +69,7 @@ def _learned(memory: "Memory", user: str, source: str) -> str:
 def import_(
     files: Annotated[
         list[Path],
-        typer.Argument(help="An export of ChatGPT, Claude or ours, agent_memory.json, or a SqliteSaver file."),
+        typer.Argument(help="A chat export, a coding agent's transcripts, our export, or a SqliteSaver file."),
     ],
     restore_forgotten: Annotated[
         bool, typer.Option("--restore-forgotten", help="Also bring back what you have forgotten.")
@@ -154,7 +94,7 @@ def import_(
         output.as_json([_import_record(file, report, name) for file, report in reports.items()])
     for file, report in () if as_json else reports.items():
         _show_import(file, report, name)
-    _report(failures)
+    report_failures(failures)
 
 
 def _import_record(file: str, report: ImportReport, user: str) -> dict[str, object]:
@@ -192,24 +132,20 @@ def export(
     output.notice(f"Wrote {file}.")
 
 
-def _is_stdin(path: Path) -> bool:
-    return str(path) == "-"
-
-
-def _stdin() -> bytes:
+def read_stdin() -> bytes:
     from threadkeep.formats.limits import DOCUMENT_BYTES
 
     return sys.stdin.buffer.read(DOCUMENT_BYTES + 1)
 
 
-def _from_text(data: bytes, name: str | None) -> Document:
+def from_text(data: bytes, name: str | None) -> Document:
     """Named by its content, so that one text does not replace another."""
     from threadkeep.formats.documents.reading import read_text
 
     return read_text(data, name or f"text-{crc32(data):08x}")
 
 
-def _report(failures: list[InputError]) -> None:
+def report_failures(failures: list[InputError]) -> None:
     for error in failures:
         output.fail(error)
     if failures:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
+from threading import Lock
 from typing import Annotated
 
 from mcp.server.mcpserver.exceptions import ToolError
@@ -29,6 +31,7 @@ class Tools:
     def __init__(self, memory: Memory, user: str, project: str | None) -> None:
         self._memory, self._user = memory, checked_name(user, "The user's ID")
         self._project = None if project is None else checked_name(project, "project")
+        self._remembering = Lock()  # a client may send two calls at once
 
     def remember(
         self,
@@ -43,8 +46,12 @@ class Tools:
         """
         with _told_to_the_model():
             checked_text(text, "The text", limits.MESSAGE_CHARS)
-            note = {"text": text, "at": checked_time(date, "date") if date else None, "metadata": self._scope(project)}
-            [stored] = self._memory.add(self._user, [note], thread=THREAD)
+            at, scope = checked_time(date, "date") if date else None, self._scope(project)
+            with self._remembering:
+                if (stored := self._same_note(text, scope, at)) is None:
+                    [stored] = self._memory.add(
+                        self._user, [{"text": text, "at": at, "metadata": scope}], thread=THREAD
+                    )
         return self._remembered(stored)
 
     def update(
@@ -134,6 +141,21 @@ class Tools:
             as_of=erasure.as_of,
             unknown_ids=[given for given in ids if given not in found],
         )
+
+    def _same_note(self, text: str, scope: dict[str, str], at: datetime | None) -> str | None:
+        """A note whose fact has ended does not count: to say it again makes it hold again."""
+        same = [
+            note.id
+            for note in self._memory.history(self._user, THREAD)
+            if note.text.split() == text.split() and note.metadata == scope and at in (None, note.at)
+        ]
+        if (
+            same
+            and not at
+            and any(f.until and same[-1] in f.sources for f in self._memory.facts(self._user, history=True))
+        ):
+            return None
+        return same[-1] if same else None
 
     def _scope(self, project: str | None) -> dict[str, str]:
         name = project or self._project
