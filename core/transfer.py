@@ -55,6 +55,7 @@ class Reason(StrEnum):
     ANOTHER_USER = "thread of another user"
     NOT_PLAIN_DATA = "thread with pickled or encrypted checkpoints"
     DAMAGED = "thread with a damaged checkpoint"
+    DAMAGED_LINE = "line that could not be read"
     OLDER_DOCUMENT = "document of which a newer version is here"
 
 

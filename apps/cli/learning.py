@@ -69,9 +69,10 @@ def learn(
                 try:
                     if path == _STDIN:
                         run.learn(from_text(piped or read_stdin(), name))
-                    elif run.learn_file(path, even_unchanged=path in given) and not output.err.is_terminal:
-                        if (done + 1) % _NOTICE_EVERY == 0:
-                            output.notice(f"Learning: {done + 1:,} of {len(found):,} files.")
+                        continue
+                    was_read = run.learn_file(path, even_unchanged=path in given)
+                    if was_read and (done + 1) % _NOTICE_EVERY == 0 and not output.err.is_terminal:
+                        output.notice(f"Learning: {done + 1:,} of {len(found):,} files.")
                 except InputError as error:
                     failures.append(error)
         if (gone := run.gone(tuple(roots.values()))) and prune:

@@ -22,11 +22,14 @@ def _blocks(package: Package) -> Iterator[Block]:
     files = {item.get("id"): beside(main, unquote(item.get("href"))) for item in book.iter("{*}item")}
     references = package.parsed(_ENCRYPTED).iter("{*}CipherReference") if _ENCRYPTED in package else ()
     locked = {unquote(reference.get("URI")) for reference in references}  # often only the fonts
+    sheets = (package.read(name).decode(errors="replace") for name in package.names() if name.endswith(".css"))
+    styles = html.class_styles("".join(sheets))
     for number, name in enumerate(dict.fromkeys(files[each.get("idref")] for each in book.iter("{*}itemref")), 1):
         if name in locked:
             raise FormatError("this book is protected by DRM. Use a copy without it.")
         # A file's title is mostly the book's, or the file's own name.
-        blocks = [b for b in html.blocks(html.decoded(package.read(name))) if not isinstance(b, Heading) or b.level]
+        page = html.blocks(html.decoded(package.read(name)), styles)
+        blocks = [b for b in page if not isinstance(b, Heading) or b.level]
         if blocks and not isinstance(blocks[0], Heading):
             yield Heading(f"part {number}", 6, is_shown=False)
         yield from blocks

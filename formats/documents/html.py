@@ -1,7 +1,7 @@
 """HTML: the text that a reader of the page sees, without its navigation."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from lxml import etree
@@ -58,8 +58,20 @@ def sections(data: bytes) -> Iterator[Section]:
     return under_headings(blocks(decoded(data)))
 
 
-def blocks(markup: str) -> list[Block]:
-    page = _Page()
+def class_styles(style_sheet: str) -> dict[str, str]:
+    """The classes that raise or lower text, by rules with a plain selector. Books are often set that way."""
+    rules = (rule.rpartition("{") for rule in style_sheet.split("}"))
+    return {
+        found[1]: body
+        for selectors, _, body in rules
+        if _STYLED["sup"].search(body) or _STYLED["sub"].search(body)
+        for selector in selectors.rpartition("*/")[2].split(",")
+        if (found := re.fullmatch(r"\w*\.([\w-]+)", selector.strip()))
+    }
+
+
+def blocks(markup: str, styles: Mapping[str, str] | None = None) -> list[Block]:
+    page = _Page(styles or {})
     parser = etree.HTMLParser(target=page, huge_tree=True)
     parser.feed(markup or " ")
     parser.close()
@@ -85,7 +97,8 @@ class _OpenTable:
 class _Page:
     """Takes the parser's events. With no tree, tags that were never closed may nest to any depth."""
 
-    def __init__(self) -> None:
+    def __init__(self, styles: Mapping[str, str]) -> None:
+        self._styles = styles  # by class
         self.blocks: list[Block] = []
         self._pieces: list[str] = []
         self._depth = self._unread = self._preformatted = 0  # how deep we are within each
@@ -105,7 +118,9 @@ class _Page:
         self._begin(tag, attributes)
         self._depth += 1
         self._preformatted += tag == "pre"
-        style = attributes.get("style", "")
+        style = attributes.get("style", "") + "".join(
+            self._styles.get(c, "") for c in attributes.get("class", "").split()
+        )
         kind = next((kind for kind, pattern in _STYLED.items() if style and pattern.search(style)), tag)
         if (kind in _INLINE or kind in _MATH) and len(self._notations) < _DEEPEST_NOTATION:
             self._notations.append((self._depth, len(self._pieces), kind))

@@ -54,9 +54,10 @@ def _open_document(package: Package) -> tuple[dict[str, Any], str]:
     positions = {attribute(each.getparent(), "name"): attribute(each, "text-position") for each in styles}
     for span in root.iter("{*}span"):
         _shift(span, positions.get(attribute(span, "style-name"), ""))
-    for page in root.iterfind("{*}body/{*}presentation/{*}page"):
+    for page in root.findall("{*}body/{*}presentation/{*}page"):
         own, text = etree.QName(page).namespace, root.nsmap["text"]
-        page.insert(0, etree.fromstring(f'<rect xmlns="{own}"><p xmlns="{text}">{SLIDE}</p></rect>'))
+        # On a page of its own, as anydoc puts a slide's title before all else.
+        page.addprevious(etree.fromstring(f'<page xmlns="{own}"><rect><p xmlns="{text}">{SLIDE}</p></rect></page>'))
     sheet = root.find("{*}body/{*}spreadsheet/{*}table")
     return {"content.xml": root}, "" if sheet is None else attribute(sheet, "name")
 

@@ -13,7 +13,7 @@ from threadkeep.formats.documents.notation import lowered, raised
 
 # As shares of the size of the text that it follows.
 _LARGEST_SHIFTED = 0.9
-_LEAST_SHIFT, _MOST_SHIFT = 0.1, 0.7
+_LEAST_SHIFT, _MOST_SHIFT = 0.05, 0.7  # LibreOffice lowers an index by 0.08
 _LEAST_SPACE = 0.15
 _OVERPRINT = 0.1  # how far a second copy may stand from the first
 _LINE_END_HYPHEN = 2  # PDFium's code for one, after which it leaves out the line break

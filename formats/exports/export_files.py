@@ -14,12 +14,15 @@ from pathlib import Path, PureWindowsPath
 from typing import IO, TextIO
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
+import zstandard
+
 from threadkeep.errors import FormatError
 from threadkeep.formats import limits
 
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
 _ZIP_OF_CONVERSATIONS = re.compile(r"conversations.*\.zip", re.IGNORECASE)
 _ENCRYPTED = 0x1
+_LOGS = ".jsonl", ".jsonl.zst"  # Codex compresses its older transcripts
 
 
 class _InnerZip:
@@ -38,6 +41,7 @@ class ExportFile:
     path: Path
     member: ZipInfo | None = None
     inner: _InnerZip | None = None  # what holds the member, if not the file itself
+    is_found_log: bool = False  # it lay in a folder, and counts only if it is a transcript
 
     def __str__(self) -> str:
         names = self.member and self.member.filename, self.inner and self.inner.name, str(self.path)
@@ -50,20 +54,34 @@ class ExportFile:
         return bool(_CONVERSATIONS.fullmatch(name))
 
     @contextmanager
-    def open(self) -> Iterator[TextIO]:
+    def open(self, errors: str = "strict") -> Iterator[TextIO]:
         """Whatever goes wrong while it is open becomes an error that names it."""
         with naming(self), ExitStack() as stack:
             data: IO[bytes] = self.inner.file if self.inner else stack.enter_context(self.path.open("rb"))
             if self.member:
                 data = stack.enter_context(stack.enter_context(ZipFile(data)).open(self.member))
+            elif self.path.suffix == ".zst":
+                data = _decompressed(data, stack.enter_context(tempfile.TemporaryFile()), self.path.stat().st_size)
             encoding = json.detect_encoding(data.read(4))
             data.seek(0)
-            yield stack.enter_context(io.TextIOWrapper(data, encoding))
+            yield stack.enter_context(io.TextIOWrapper(data, encoding, errors))
+
+
+def _decompressed(source: IO[bytes], target: IO[bytes], size: int) -> IO[bytes]:
+    for chunk in zstandard.ZstdDecompressor().read_to_iter(source):
+        target.write(chunk)
+        if target.tell() > max(limits.UNZIPPED_BYTES, limits.UNZIPPED_GROWTH * size):
+            raise FormatError(f"it would unzip to over {limits.UNZIPPED_GROWTH} times its size")
+    target.seek(0)
+    return target
 
 
 def export_files(path: Path) -> list[ExportFile]:
     with naming(path):
         files = _in_folder(path) if path.is_dir() else [path]
+        if not files:
+            logs = (file for file in sorted(path.rglob("*.jsonl*")) if file.name.endswith(_LOGS) and file.is_file())
+            return [ExportFile(file, is_found_log=True) for file in logs]
     return [found for file in files for found in _in_file(file)]
 
 
@@ -131,7 +149,7 @@ def naming(file: object) -> Iterator[None]:
         raise FormatError(f"Cannot import {file}: {error}. Correct that, or export it again.") from None
     except UnicodeError:
         raise FormatError(f"Cannot import {file}: it is not UTF-8 text. Save it as UTF-8.") from None
-    except (BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+    except (BadZipFile, zlib.error, zstandard.ZstdError, EOFError, NotImplementedError) as error:
         raise FormatError(f"Cannot import {file}: the zip is damaged ({error}). Download it again.") from None
     except OSError as error:
         cause = error.strerror or error

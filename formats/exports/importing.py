@@ -2,16 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, Protocol
 
 from threadkeep.errors import FormatError
-from threadkeep.formats.exports import agent_memory, chatgpt, claude, claude_manifest, sqlite_saver, threadkeep_jsonl
+from threadkeep.formats.exports import (
+    agent_memory,
+    chatgpt,
+    claude,
+    claude_code,
+    claude_manifest,
+    codex,
+    message_list,
+    open_webui,
+    sqlite_saver,
+    threadkeep_jsonl,
+)
 from threadkeep.formats.exports.export_files import ExportFile, export_files, naming
-from threadkeep.formats.exports.json_values import Values, json_values
-from threadkeep.transfer import Entry, Export
+from threadkeep.formats.exports.json_values import Values, json_lines, json_values
+from threadkeep.transfer import Entry, Export, LeftOut, Reason
 
 _HEAD_BYTES = 4096
+_FIRST_LINES = 3
 
 
 class _Format(Protocol):
@@ -22,7 +35,9 @@ class _Format(Protocol):
     def read(self, values: Values) -> Iterator[Entry]: ...
 
 
-_FORMATS: tuple[_Format, ...] = (threadkeep_jsonl, agent_memory, chatgpt, claude)
+_FORMATS: tuple[_Format, ...] = (threadkeep_jsonl, agent_memory, chatgpt, claude, open_webui, message_list)
+_TRANSCRIPTS: tuple[_Format, ...] = (claude_code, codex)
+_LINKED = {kind.NAME for kind in (chatgpt, claude, open_webui, claude_code, codex)}
 
 
 def read_export(path: Path) -> Export:
@@ -33,17 +48,46 @@ def read_export(path: Path) -> Export:
     if not parts:
         raise FormatError(
             f"Cannot import {path}: it is not the JSON of a memory or of conversations. Use an agent_memory.json, "
-            "a data export from ChatGPT or Claude, a Threadkeep export, or a database of LangGraph's SqliteSaver. "
+            "a data export from ChatGPT, Claude or Open WebUI, transcripts of Claude Code or Codex, "
+            "a list of {role, content}, a Threadkeep export, or a database of LangGraph's SqliteSaver. "
             "For a document, use `threadkeep learn`."
         )
 
     def entries() -> Iterator[Entry]:
         for file, kind in parts:
-            with file.open() as stream:
-                yield from kind.read(json_values(stream))
+            if kind in _TRANSCRIPTS:
+                yield from _transcript(file, kind)
+            else:
+                with file.open() as stream:
+                    yield from kind.read(json_values(stream))
 
     names = dict.fromkeys(kind.NAME for _, kind in parts)
-    return Export("+".join(names), entries, linked=names.keys() <= {chatgpt.NAME, claude.NAME})
+    return Export("+".join(names), entries, linked=names.keys() <= _LINKED)
+
+
+def _transcript(file: ExportFile, kind: _Format) -> Iterator[Entry]:
+    """A crash leaves half a line in a transcript, which must not stop every later import of its folder."""
+    damaged = []
+
+    def whole(values: Values) -> Values:
+        for number, value in values:
+            if value is None:
+                damaged.append(LeftOut(Reason.DAMAGED_LINE))
+            else:
+                yield number, value
+
+    with file.open(errors="replace") as stream:
+        yield from kind.read(whole(json_lines(stream)))
+    yield from damaged
+
+
+def _transcript_format(file: ExportFile) -> _Format | None:
+    with file.open(errors="replace") as stream:
+        if not stream.read(_HEAD_BYTES).lstrip().startswith("{"):
+            return None
+        stream.seek(0)
+        first = next((value for _, value in islice(json_lines(stream), _FIRST_LINES) if value), {})
+    return next((kind for kind in _TRANSCRIPTS if kind.recognises(first)), None)
 
 
 def _is_sqlite(path: Path) -> bool:
@@ -56,13 +100,17 @@ def _is_sqlite(path: Path) -> bool:
 
 def _parts_of(file: ExportFile) -> list[ExportFile]:
     """The file itself, or those that it lists."""
-    first = None if file.member or file.is_conversations else _first_value(file)
+    if file.member or file.is_conversations or file.is_found_log or _transcript_format(file):
+        return [file]
+    first = _first_value(file)
     if isinstance(first, dict) and claude_manifest.recognises(first) and not _format_of(file):
         return [part for path in claude_manifest.downloads(file.path, first) for part in export_files(path)]
     return [file]
 
 
 def _format_of(file: ExportFile) -> _Format | None:
+    if not file.is_conversations and ((transcript := _transcript_format(file)) or file.is_found_log):
+        return transcript
     first = _first_value(file)
     kind = next((kind for kind in _FORMATS if isinstance(first, dict) and kind.recognises(first)), None)
     if first and not kind and file.is_conversations:  # skipping one part of a split export would lose it quietly

@@ -38,6 +38,22 @@ def json_values(stream: TextIO) -> Values:
         raise window.error("more follows the end of the list")
 
 
+def json_lines(stream: TextIO) -> Values:
+    """The objects of a log that may be being written. A damaged line gives None, and an unfinished last one nothing."""
+    for number, line in enumerate(iter(lambda: stream.readline(limits.JSON_VALUE_CHARS), ""), 1):
+        if len(line) == limits.JSON_VALUE_CHARS:
+            raise FormatError(f"line {number}: one entry is over {limits.JSON_VALUE_CHARS:,} characters")
+        try:
+            value = _DECODER.decode(line)
+            value = _with_whole_characters(value) if _ESCAPED_SURROGATE.search(line) else value
+        except (ValueError, RecursionError):
+            value = None
+        if isinstance(value, dict):
+            yield number, value
+        elif line.strip() and line.endswith("\n"):
+            yield number, None
+
+
 class _Window:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream

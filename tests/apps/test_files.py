@@ -50,6 +50,7 @@ def test_learn_goes_on_past_bad_paths_and_says_what_it_replaced_and_missed(memor
         (tmp_path / folder / "notes.txt").write_text(f"Notes of {folder}.")
     (tmp_path / "photo.png").write_bytes(b"\x89PNG")
     run("learn", "a")
+    (tmp_path / "a/notes.txt").write_text("Newer notes.")
     done = run("learn", "missing.txt", "photo.png", "a", "b", half_scanned)
     assert done.stdout.splitlines() == [
         f"Learned {tmp_path / 'a/notes.txt'}: 1 passage, in place of its earlier version.",
@@ -71,6 +72,26 @@ def test_learn_says_which_files_of_a_folder_it_skipped(memory, tmp_path):
         "Skipped, as they are read only when named: a/README, a/keys.json.",
     ]
     assert (done.returncode, len(json.loads(done.stdout))) == (0, 2)
+
+
+def test_a_folder_stays_in_step(memory, tmp_path):
+    for name in ["a/same.md", "a/old.md", "a/wifi.md", "ab/other.md"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"This is about {name[2:-3]}.")
+    run("learn", "a", "ab")
+    memory.summarize("ana", document="old.md")
+    (tmp_path / "a/old.md").rename(tmp_path / "a/new.md")
+    (tmp_path / "a/wifi.md").unlink()
+    (tmp_path / "ab/other.md").unlink()
+    assert run("learn", "a").stdout.splitlines() == [
+        f"Learned new.md: 1 passage, renamed from {tmp_path / 'a/old.md'}.",
+        "Unchanged: 1 document.",
+        f"Gone, but still remembered: {tmp_path / 'a/wifi.md'}",
+    ]
+    assert [hit.document for hit in memory.search("ana", '"old"')] == ["new.md", "new.md"]  # with its summary
+    assert (len(memory.documents("ana")), run("learn", "a", "--prune").returncode) == (4, 0)
+    assert (len(memory.documents("ana")), memory.search("ana", '"wifi"')) == (3, [])
+    assert (run("learn", "ab", "--prune").returncode, len(memory.documents("ana"))) == (0, 2)
 
 
 def test_import_says_what_it_left_out_and_how_to_get_it(memory, tmp_path):

@@ -12,6 +12,7 @@ from mcp import Client, StdioServerParameters
 
 from threadkeep import Memory
 from threadkeep.apps.mcp import build_server
+from threadkeep.apps.mcp.tools import Tools
 
 ROOT = Path(__file__).parents[2]
 
@@ -188,3 +189,14 @@ def test_an_unknown_argument_is_an_error_and_nothing_is_done(call):
     note = call("remember", text="Keep me.")["id"]
     assert "no argument 'dryrun'" in call("forget", ids=[note], dryrun=True)
     assert len(call("list")["notes"]) == 1
+
+
+def test_remember_stores_a_text_once_in_a_project_unless_its_fact_has_ended(sqlite_db):
+    with Memory(sqlite_db, embeddings="none") as memory:
+        tools = Tools(memory, "ana", None)
+        first = tools.remember("I live in Porto.").id
+        assert tools.remember(" I live in  Porto.").id == first
+        assert tools.remember("Use tabs.").id != tools.remember("Use tabs.", project="shop").id
+        tools.remember("I live in Lisbon.")
+        assert tools.remember("I live in Porto.").id != first
+        assert [fact.value for fact in memory.facts("ana")] == ["Porto"]
