@@ -31,5 +31,5 @@ def _blocks(package: Package) -> Iterator[Block]:
         page = html.blocks(html.decoded(package.read(name)), styles)
         blocks = [b for b in page if not isinstance(b, Heading) or b.level]
         if blocks and not isinstance(blocks[0], Heading):
-            yield Heading(f"part {number}", 6, is_shown=False)
+            yield Heading(f"part {number}", 1, is_shown=False)
         yield from blocks

@@ -35,7 +35,7 @@ def recognises(first: dict[str, Any]) -> bool:
 
 
 def read(values: Values) -> Iterator[Entry]:
-    number, first = next(values, (1, {}))
+    number, first = next(values, (1, dict[str, Any]()))
     session = checked(_Session, first.get("payload", first), f"line {number}")
     if isinstance(session.source, dict) and "subagent" in session.source:
         return

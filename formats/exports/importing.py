@@ -86,7 +86,7 @@ def _transcript_format(file: ExportFile) -> _Format | None:
         if not stream.read(_HEAD_BYTES).lstrip().startswith("{"):
             return None
         stream.seek(0)
-        first = next((value for _, value in islice(json_lines(stream), _FIRST_LINES) if value), {})
+        first: dict[str, Any] = next((value for _, value in islice(json_lines(stream), _FIRST_LINES) if value), {})
     return next((kind for kind in _TRANSCRIPTS if kind.recognises(first)), None)
 
 

@@ -33,7 +33,7 @@ class _Message(Shape):
 
 class _History(Shape):
     messages: dict[str, Any] = Field(default_factory=dict)
-    current: str | None = Field(None, alias="currentId")
+    current: str | None = Field(default=None, alias="currentId")
 
 
 class _Chat(Shape):

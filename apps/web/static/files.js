@@ -45,7 +45,7 @@ function dropZone() {
   return h("div", { class: "state drop-zone" },
     icon("upload"),
     h("h2", null, "Drop in a document or an export"),
-    h("p", null, "Text, Markdown, HTML, PDF or Word. Exports from ChatGPT, Claude or Threadkeep, an agent_memory.json, or a LangGraph SQLite file."),
+    h("p", null, "Text, HTML, PDF, office files, e-books, email or notebooks. Exports from ChatGPT, Claude, Open WebUI or Threadkeep, coding transcripts, an agent_memory.json, or a LangGraph SQLite file."),
     h("button", { class: "button primary", onclick: () => picker.click() }, "Choose files"),
     picker);
 }
