@@ -7,7 +7,7 @@ from itertools import islice
 
 from threadkeep.formats.documents.plain_text import decode
 from threadkeep.formats.documents.sections import Lines, Section
-from threadkeep.formats.documents.tables import HEADER_WITHIN, header_row
+from threadkeep.formats.documents.tables import HEADER_WITHIN, header_rows
 
 _DELIMITERS = "\t;|,"  # the comma last, as it also stands within numbers
 _LOOKED_AT = 100_000  # characters, which is less than the csv module allows a field
@@ -17,10 +17,10 @@ def sections(data: bytes) -> Iterator[Section]:
     text = decode(data)
     lines = [f"{line}\n" for line in text[:_LOOKED_AT].split("\n")]
     records = max((_first_records(lines, delimiter) for delimiter in _DELIMITERS), key=_regularity)
-    if (number := header_row([values for values, _ in records])) is None:
+    if not (header := header_rows([values for values, _ in records])):
         yield Section(text)
         return
-    first, end = records[number - 1][1] if number else 0, records[number][1]
+    first, end = records[header[0] - 1][1] if header[0] else 0, records[header[-1]][1]
     yield Section(text, lines=(Lines(sum(map(len, lines[:end])), len(text), "".join(lines[first:end])),))
 
 

@@ -25,9 +25,10 @@ _BLOCKS = _HEADINGS.keys() | {
 _WITHIN_CELLS = {"p", "div", "ul", "ol", "li", "dt", "dd", "hr"}
 _MOST_COLUMNS, _MOST_ROWS = 1_000, 65_534  # that one cell spans, by the HTML standard
 _INVISIBLE = re.compile(r"display\s*:\s*none")
+_SMALL_AND_MOVED = r"font-size:\s*0?\.\d+em;\s*position:\s*relative;\s*top:\s*"  # as LibreOffice writes an EPUB
 _STYLED = {
-    "sup": re.compile(r"vertical-align\s*:\s*super"),
-    "sub": re.compile(r"vertical-align\s*:\s*sub"),
+    "sup": re.compile(rf"vertical-align\s*:\s*super|{_SMALL_AND_MOVED}-0?\."),
+    "sub": re.compile(rf"vertical-align\s*:\s*sub|{_SMALL_AND_MOVED}0?\."),
     "s": re.compile(r"line-through"),
 }
 _Notation = Callable[[list[str]], str]

@@ -11,11 +11,11 @@ from threadkeep.formats import limits
 from threadkeep.formats.documents.plain_text import decode
 from threadkeep.formats.documents.sections import Heading, Lines, Outline, Section
 
-_FRONT_MATTER = re.compile(r"---\n\w+:.*?\n---\n", re.DOTALL)  # its last line would make it a heading
+_FRONT_MATTER = re.compile(r"---[ \t]*\n\w+:.*?\n---[ \t]*\n", re.DOTALL)  # its last line would make it a heading
 # A file within the text: Base64, which may be wrapped in full lines, or a picture that is escaped as in an address.
 _EMBEDDED = re.compile(
     r"(?<![\w-])(data:[\w.+-]+/[\w.+-]+(?:;[\w=.-]+){0,4},)"
-    r"(?:(?<=;base64,)\n?(?:[A-Za-z0-9+/]{40,}+\n)*+[A-Za-z0-9+/=%]*+|%3[Cc][^\s\")>]*+)"
+    r"(?:(?<=;base64,)\n?(?:[A-Za-z0-9+/]{40,80}+\n)*+[A-Za-z0-9+/=%]*+|%3[Cc][^\s\")>]*+)"
 )
 _TABLE_RULE = re.compile(r"^(?=.*\|)(?=.*-)[ \t>|:-]+$", re.MULTILINE)
 _BLOCKS = MarkdownIt().disable("inline")

@@ -1,6 +1,7 @@
 """Jupyter notebooks: their text, their code, and the beginning of what that printed."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from threadkeep.formats.documents.markdown import sections_of
 from threadkeep.formats.documents.sections import Section, check_length, fence_for
 
 _OUTPUT_CHARS = 2_000
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def sections(data: bytes) -> Iterator[Section]:
@@ -24,7 +26,7 @@ def _parts(cell: dict[str, Any]) -> Iterator[str]:
     source = "".join(cell["source"])
     yield source if cell["cell_type"] == "markdown" else _fenced(source, "")
     for output in cell.get("outputs", ()):
-        printed = "".join(output.get("text") or output.get("data", {}).get("text/plain", ""))
+        printed = _COLOUR.sub("", "".join(output.get("text") or output.get("data", {}).get("text/plain", "")))
         yield _fenced(printed[:_OUTPUT_CHARS] + "…" * (len(printed) > _OUTPUT_CHARS), "output")
 
 

@@ -42,6 +42,8 @@ def _end_of_passage(text: str, start: int, lines: Sequence[Lines]) -> int:
     ahead = text[start : start + LONGEST]
     density = 1 + 2 * len(_WIDE.findall(ahead)) / len(ahead)
     shortest, longest = int(SHORTEST / density), int(LONGEST / density)
+    if _lines_at(lines, start + shortest):
+        longest = 2 * shortest  # so that a reply can quote it whole, with its header
     if len(text) - start <= longest:
         return len(text)
     latest = min(start + longest, len(text) - shortest)  # leaves enough for the last passage

@@ -33,13 +33,13 @@ class Table:
         grid = zip(self.rows, self._grid(), strict=True)
         first = list(islice(grid, HEADER_WITHIN))
         is_declared = any(row.is_header and len(values) > 1 for row, values in first)
-        guessed = None if is_declared else header_row([values for _, values in first])
+        guessed = range(0) if is_declared else header_rows([values for _, values in first])
         header, in_header = list[str](), False
         for number, (row, values) in enumerate(chain(first, grid)):
             if not any(values):
                 continue
             line = " ".join(" | ".join(values).split())
-            is_header = (row.is_header and len(values) > 1) or number == guessed
+            is_header = (row.is_header and len(values) > 1) or number in guessed
             if is_header:
                 header = [*header, line][-_MOST_HEADER_ROWS:] if in_header else [line]
             in_header = is_header
@@ -70,14 +70,16 @@ class Table:
             yield [values.get(column, "") for column in range(1 if is_banner else width)]
 
 
-def header_row(rows: Sequence[Sequence[str]]) -> int | None:
-    """The first row that is no title or note. Those fill little of the width; a header may lack its corner."""
+def header_rows(rows: Sequence[Sequence[str]]) -> range:
+    """It begins at the first row that is no title or note. Those fill little of the width; it may lack its corner."""
     filled = [[column for column, value in enumerate(row) if value.strip()] for row in rows]
     widest = max(filled, key=len, default=[])
     for number, columns in enumerate(filled if len(widest) > 1 else ()):
         if columns and (2 * len(columns) > len(widest) or columns == widest[1:]):
-            return number
-    return None
+            names_groups = len({rows[number][column] for column in columns}) < len(widest)
+            digits_below = [any(map(str.isdigit, "".join(row))) for row in rows[number + 1 : number + 3]]
+            return range(number, number + (2 if names_groups and digits_below == [False, True] else 1))
+    return range(0)
 
 
 def _check_cells(count: int) -> None:

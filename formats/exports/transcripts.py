@@ -15,9 +15,10 @@ from threadkeep.transfer import UNDATED, Entry, ThreadTitle
 # The agents put a command's output, an open file or a reminder into the user's turn, within tags such as
 # <bash-stdout> or <environment_context>. One that is never closed takes the rest with it.
 _ADDED = re.compile(
+    r"(?:^[ \t]*|(?<=>)|(?=<system-reminder>))"  # within a sentence, a tag is the user's own
     r"<((?:system|local-command|command|bash|task|teammate|user-prompt|session-start)-[\w-]+"
     r"|(?:ide|user_shell|turn|subagent|environment)_\w+|user_instructions|skill)(?: [^<>]*)?>.*?(?:</\1>|\Z)",
-    re.DOTALL,
+    re.DOTALL | re.MULTILINE,
 )
 
 

@@ -61,6 +61,7 @@ def word_table():
     ("name", "content", "header"),
     [
         ("a.csv", lambda: "Our garden;\n\n" + "\n".join(map(";".join, ROWS)), "plot;rent\n"),
+        ("two.csv", lambda: "Land,Land\n" + "\n".join(map(",".join, ROWS)), "Land,Land\nplot,rent\n"),
         ("a.md", lambda: "plot|rent\n-|-\n" + "\n".join(map("|".join, ROWS[1:])), "plot|rent\n-|-\n"),
         ("a.html", lambda: "<table>" + "".join(f"<tr><td>{a}<td>{b}" for a, b in ROWS), "plot | rent\n\n"),
         ("a.docx", word_table, "plot | rent\n\n"),

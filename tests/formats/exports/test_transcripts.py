@@ -41,7 +41,7 @@ def item(role, text):
 
 SESSION = [
     {"type": "summary", "summary": "Other work", "leafUuid": "x"},
-    claude(1, "user", "<system-reminder>SECRET</system-reminder>Why is checkout slow?"),
+    claude(1, "user", "<system-reminder>SECRET</system-reminder>Why is <task-list> slow?"),
     claude(2, "assistant", [{"type": "thinking", "thinking": "SECRET"}, {"type": "tool_use", "input": "SECRET"}]),
     claude(3, "user", [{"type": "tool_result", "content": "SECRET"}]),
     claude(4, "user", "<bash-stdout>SECRET</bash-stdout>"),
@@ -49,7 +49,7 @@ SESSION = [
     claude(6, "user", "SECRET", isSidechain=True),
     claude(7, "assistant", [{"type": "text", "text": "An index is missing."}], parent=5),
 ]
-SAID = ["Why is checkout slow?", "An index is missing."]
+SAID = ["Why is <task-list> slow?", "An index is missing."]
 
 
 def test_a_folder_of_transcripts_is_recalled_by_project_without_the_output_of_tools(memory, tmp_path):
