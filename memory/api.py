@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from threadkeep import limits
 from threadkeep.errors import InputError
-from threadkeep.memory import documents, summaries
-from threadkeep.memory.archive import editing
+from threadkeep.memory import summaries
+from threadkeep.memory.archive import documents, editing
 from threadkeep.memory.archive.inputs import OWN_USER, checked_name, checked_shared, checked_text, checked_time
 from threadkeep.memory.context.gathering import Need, gather
 from threadkeep.memory.facts import preferences

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from threadkeep.errors import InputError
-from threadkeep.memory import documents
 from threadkeep.memory.api import Memory
-from threadkeep.memory.archive import versions
+from threadkeep.memory.archive import documents, versions
 from threadkeep.memory.archive.versions import Versions
 from threadkeep.records import Message, Source
 from threadkeep.storage import messages, sources, threads, users

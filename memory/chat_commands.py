@@ -14,8 +14,9 @@ from threadkeep.language.requests.questions import only_asks
 from threadkeep.language.requests.subjects import suffixes_named
 from threadkeep.language.summaries import best_excerpt, sentences
 from threadkeep.language.words import content_words, words
-from threadkeep.memory import documents, summaries
+from threadkeep.memory import summaries
 from threadkeep.memory.api import Memory
+from threadkeep.memory.archive import documents
 from threadkeep.memory.context.gathering import Need
 from threadkeep.memory.facts import preferences
 from threadkeep.memory.forgetting.naming import Named, named_by

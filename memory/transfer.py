@@ -14,8 +14,8 @@ from pydantic import TypeAdapter
 from threadkeep import limits
 from threadkeep.details import Details
 from threadkeep.errors import FormatError, InputError
-from threadkeep.memory import documents
 from threadkeep.memory.api import Memory
+from threadkeep.memory.archive import documents
 from threadkeep.memory.archive.inputs import checked_json, checked_name, checked_text, checked_time
 from threadkeep.memory.archive.traits import is_for_profile
 from threadkeep.memory.facts import preferences

@@ -18,7 +18,11 @@ _MOST_PATTERNS = 20
 
 def insert(session: Session, user_id: int, derived: Mapping[int, Sequence[Source]]) -> None:
     if rows := [(user_id, seq, *row) for seq, sources in derived.items() for row in _packed(sources)]:
-        session.run_many("INSERT INTO sources (user_id, seq, link, seqs, notes) VALUES (?, ?, ?, ?, ?)", rows)
+        session.run_many(
+            """INSERT INTO sources (user_id, seq, link, seqs, notes) VALUES (?, ?, ?, ?, ?)
+               ON CONFLICT (user_id, seq, link) DO UPDATE SET seqs = sources.seqs || excluded.seqs""",  # of documents
+            rows,
+        )
 
 
 def replace(session: Session, user_id: int, derived: Mapping[int, Sequence[Source]]) -> None:
@@ -59,19 +63,19 @@ def latest(session: Session, user_id: int, seqs: Sequence[int], link: Link) -> t
     return next(iter(_unpacked(run_for_each(session, sql, user_id, link.value, values=seqs)).items()), None)
 
 
-def derived_from(session: Session, user_id: int, seqs: Collection[int], after: int = 0) -> set[int]:
-    """The messages that have any of these among their sources. `after` limits them to the later stored."""
-    return _listing(session, "seq > ?", [user_id, after], {str(seq) for seq in seqs})
+def derived_from(session: Session, user_id: int, seqs: Collection[int]) -> set[int]:
+    """The messages that have any of these among their sources."""
+    return _listing(session, f"link <> '{_DOCUMENT}'", user_id, {str(seq) for seq in seqs})
 
 
 def caches_of(session: Session, user_id: int, seqs: Collection[int]) -> set[int]:
     """The summaries and profile entries that rest on any of these."""
-    return _listing(session, "link IN ('basis', 'ended_by')", [user_id], {str(seq) for seq in seqs})
+    return _listing(session, "link IN ('basis', 'ended_by')", user_id, {str(seq) for seq in seqs})
 
 
 def citing(session: Session, user_id: int, documents: Collection[str]) -> set[int]:
     """The messages that came from any version of these documents."""
-    return _listing(session, f"link = '{_DOCUMENT}'", [user_id], set(documents))
+    return _listing(session, f"link = '{_DOCUMENT}'", user_id, set(documents))
 
 
 def unrecorded(session: Session, user_id: int, after: int) -> set[int]:
@@ -79,10 +83,10 @@ def unrecorded(session: Session, user_id: int, after: int) -> set[int]:
     return {seq for (seq,) in session.run(sql, user_id, after, Link.UNKNOWN.value)}
 
 
-def _listing(session: Session, condition: str, parameters: list[object], keys: set[str]) -> set[int]:
+def _listing(session: Session, condition: str, user_id: int, keys: set[str]) -> set[int]:
     if not keys:
         return set()
     patterns = [f"% {key} %" for key in keys] if len(keys) <= _MOST_PATTERNS else ["%"]
     holds = " OR ".join(["seqs LIKE ?"] * len(patterns))
     sql = f"SELECT seq, seqs FROM sources WHERE user_id = ? AND {condition} AND ({holds})"
-    return {seq for seq, listed in session.run(sql, *parameters, *patterns) if not keys.isdisjoint(listed.split())}
+    return {seq for seq, listed in session.run(sql, user_id, *patterns) if not keys.isdisjoint(listed.split())}

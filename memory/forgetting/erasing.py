@@ -10,7 +10,7 @@ from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.forgetting.derived import Loss
 from threadkeep.memory.forgetting.planning import Plan, Target, plan
 from threadkeep.records import Erasure, Message
-from threadkeep.storage import checkpoints, forgotten, messages, sources, statements, threads, upkeep, users, vectors
+from threadkeep.storage import checkpoints, forgotten, messages, statements, threads, upkeep, users, vectors
 from threadkeep.storage.database import Session
 from threadkeep.storage.forgotten import Kind, Mark
 from threadkeep.storage.messages import Derived, Trait
@@ -100,12 +100,7 @@ def _shorten(archive: Archive, session: Session, user: User, loss: Loss) -> None
         vectors.delete(session, user.id, old.seq)
         return
     new = archive.edit(session, user, old, replace(old, text=loss.kept, details=details))
-    derived = sources.of(session, user.id, sources.derived_from(session, user.id, [old.seq], after=old.seq))
-    moved = {
-        seq: [replace(s, seq=new.seq, note=None) if s.seq == old.seq else s for s in own]
-        for seq, own in derived.items()
-    }
-    sources.replace(session, user.id, moved)
+    archive.redirect_sources(session, user, {old.seq: new}, same_text=False)
 
 
 def _shorten_lists(session: Session, user: User, planned: Plan) -> None:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from threadkeep.language.facts.relations import value_key
-from threadkeep.memory import documents
+from threadkeep.memory.archive import documents
 from threadkeep.memory.facts import preferences
 from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.facts.knowledge import Knowledge, work_out
