@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from threadkeep.errors import InputError
 from threadkeep.memory.api import Memory
 from threadkeep.memory.archive import documents, versions
 from threadkeep.memory.archive.versions import Versions
 from threadkeep.records import Message, Source
-from threadkeep.storage import messages, sources, threads, users
+from threadkeep.storage import jobs, messages, sources, threads, users
 from threadkeep.storage.database import Session
+
+if TYPE_CHECKING:
+    from threadkeep.models.chat.model import Chat
 
 Side = Literal["before", "after", "around"]
 
@@ -85,6 +88,17 @@ class Browser:
             if not (user and (row := threads.find(session, user.id, thread))):
                 raise InputError("There is no such thread to rename. It may have been forgotten.")
             threads.rename(session, row.id, title)
+
+    def unread(self) -> int:
+        """How many messages wait for the profile's model. 0 if that is turned off."""
+        if not (self.memory._profiles.is_on and (user := self.memory._user(self.name))):
+            return 0
+        with self.memory._archive.database.read() as session:
+            return jobs.progress(session, user.id).waiting
+
+    def catch_up(self, chat: "Chat | None") -> None:
+        if (chat := self.memory._chat or chat) and (user := self.memory._user(self.name)):
+            self.memory._profiles.catch_up(user.name, chat)
 
     def searches_by_meaning(self, language: str) -> bool:
         embedder = self.memory._recaller.embedder

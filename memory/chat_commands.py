@@ -180,14 +180,14 @@ def propose_forgetting(asking: Asking, request: ForgetRequest, has_model: bool) 
     along = [
         f"“{' '.join(best_excerpt(m.text, ' '.join(named), _LISTED_CHARS).split())}”" for m in listed if m.id not in ids
     ]
-    along += [_worded(fact, language) for fact in planned.facts]
+    along += [*(_worded(fact, language) for fact in planned.facts), *(entry.text for entry in planned.profile)]
     lines = [say(language, "confirm_forget", text=" / ".join(named) or along[-1])]
     if along:
         lines.append(say(language, "and_with_it", text="".join(f"\n- {line}" for line in along)).replace(" \n", "\n"))
     if planned.restored:
         lines.append(say(language, "holds_again", facts=" ".join(_worded(fact, language) for fact in planned.restored)))
     # "Forget what I said about Rui" itself holds a word of what is to go.
-    restoring = (source for fact in planned.restored for source in fact.sources)
+    restoring = [*(source for fact in planned.restored for source in fact.sources), *(e.id for e in planned.profile)]
     quoted = [*listed, *(asking.memory._archive.by_id(user, restoring).values() if user else ())]
     details = Details(forgets=[*(message.id for message in planned.messages), *facts, asking.question])
     return Reply("\n\n".join(lines), details, to_command=True, sources=quoting(quoted))

@@ -11,7 +11,7 @@ from threadkeep.memory.api import Memory
 from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.search import embedding
 from threadkeep.settings import load_settings
-from threadkeep.storage import migrations, upkeep, users
+from threadkeep.storage import jobs, migrations, upkeep, users
 from threadkeep.storage.database import Database
 from threadkeep.storage.sqlite import versions
 from threadkeep.storage.sqlite.database import SqliteDatabase
@@ -59,12 +59,16 @@ def _check_derived(memory: Memory, rebuild: bool, progress: embedding.Progress) 
         memory._embed(user.name, user.last_seq, progress)
     with archive.database.read() as session:
         problems = upkeep.derived_problems(session)
+        profile = jobs.progress(session)
         waiting = sum(user.last_seq - user.embedded_seq for user in users.everyone(session))
     if problems:
         yield Finding("indexes", False, f"{', '.join(problems)}. Run `threadkeep doctor --rebuild`.")
     else:
         due = f"; up to {waiting:,} messages get their vectors at the next search" if waiting and embedder else ""
         yield Finding("indexes", True, f"{'rebuilt' if rebuild else 'in step with the archive'}{due}")
+    spent = f"{profile.calls:,} calls have taken {profile.tokens:,} tokens"
+    state = "" if memory._profiles.is_on else "turned off by THREADKEEP_PROFILE; "
+    yield Finding("profile", True, f"{state}{profile.waiting:,} messages wait for a model; {spent}")
     if embedder is None:
         yield Finding("embedder", True, "none; search goes by words")
     else:

@@ -129,7 +129,6 @@ def _begin(state: Mapping[str, Any], run: Run, sent: Sent) -> TurnState:
     pending = [_as_sent(originals[m.details.get("sent_as", m.id)], m.id) for m in begun.pending]
     if _is_current(record, begun):
         known = [message for message in held if message.id in record["checksums"] or window.is_summary(message)]
-        record = record | {"erasures": turn.erasures}
     else:
         known, record = window.reloaded(run, held, record, turn.last)
         record["revision"] = turn.revision if record["revision"] == turn.revision else None

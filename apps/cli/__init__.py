@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import typer
 
-from threadkeep.apps.cli import changing, files, learning, looking, servers, talking, upkeep
+from threadkeep.apps.cli import changing, files, learning, looking, profile, servers, talking, upkeep
 from threadkeep.apps.cli.output import fail, show_log
 from threadkeep.errors import ThreadkeepError
 
@@ -20,7 +20,7 @@ app = typer.Typer(
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Talk": [talking.chat, talking.ask],
-    "Look": [looking.threads, looking.history, looking.search, looking.facts],
+    "Look": [profile.profile, looking.threads, looking.history, looking.search, looking.facts],
     "Change": [changing.prefs, changing.forget],
     "Files": [learning.learn, files.summarize, files.import_, files.export],
     "Serve": [servers.serve, servers.mcp],

@@ -63,9 +63,10 @@ def _shown(value: Any) -> str:
 
 def forget(
     ids: Annotated[list[str] | None, typer.Argument(help="IDs of messages, as history and search show them.")] = None,
-    fact: Annotated[list[str] | None, typer.Option(help="A fact's ID. The messages that state it go too.")] = None,
+    fact: Annotated[list[str] | None, typer.Option(help="A fact's or profile entry's ID. Its messages go too.")] = None,
     document: Annotated[str | None, typer.Option(help="A document's name or path.")] = None,
     thread: Thread = None,
+    before: Annotated[str | None, typer.Option(help="All that is older than this day, such as 2026-01-01.")] = None,
     everything: Annotated[bool, typer.Option("--everything", help="All of this user's memory.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
     as_json: Json = False,
@@ -73,18 +74,19 @@ def forget(
     db: Db = None,
 ) -> None:
     """Erase something for good, with all that came from it."""
-    if not (ids or fact or document or thread or everything):
-        raise InputError("Name what to forget: message IDs, --fact, --document, --thread or --everything.")
+    if not (ids or fact or document or thread or before or everything):
+        raise InputError("Name what to forget: message IDs, --fact, --document, --thread, --before or --everything.")
     named: dict[str, Any] = {
         "ids": ids,
         "facts": fact,
         "document": document,
         "thread": thread,
+        "before": before,
         "everything": everything,
     }
     with open_memory(db) as memory:
         planned = memory.forget(user_name(user), **named, dry_run=True)
-        if not (planned.messages or planned.facts or everything):
+        if not (planned.messages or planned.facts or planned.profile or everything):
             raise InputError("Nothing of that name is in this user's memory, so nothing was erased.")
         if not as_json or not yes:
             _list(planned)
@@ -97,13 +99,18 @@ def forget(
         output.as_json({"messages": gone, "facts": [asdict(fact) for fact in erased.facts]})
     else:
         total = output.counted(len(erased.messages) + len(erased.replies), "message")
-        output.result(f"Erased {total} and {output.counted(len(erased.facts), 'fact')}.")
+        output.result(f"Erased {total} and {output.counted(len(erased.facts) + len(erased.profile), 'fact')}.")
 
 
 def _list(planned: Erasure) -> None:
     for heading, lines in (
         ("Messages and passages", [f"{output.when(message.at)}  {message.text}" for message in planned.messages]),
-        ("Replies and summaries that came from them", [message.text for message in planned.replies]),
+        (
+            "Replies and summaries that came from them",
+            [m.text for m in planned.replies if not m.details.get("shortened")],
+        ),
+        ("Sentences of later replies", [reply.text for reply in planned.replies if reply.details.get("shortened")]),
+        ("Entries of the profile", [entry.text for entry in planned.profile]),
         ("Facts", [f"{fact.subject}, {fact.relation}: {fact.value}" for fact in planned.facts]),
         ("Older facts that hold again", [f"{f.subject}, {f.relation}: {f.value}" for f in planned.restored]),
     ):

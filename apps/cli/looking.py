@@ -81,9 +81,9 @@ def facts(
     """List what is known about you, each fact with the message it came from."""
     with open_memory(db) as memory:
         if extract:
-            from threadkeep.memory.tasks import catch_up_with_default_model
+            from threadkeep.memory.tasks import catch_up_with
 
-            catch_up_with_default_model(memory, user_name(user))
+            catch_up_with(memory, user_name(user), most_calls=1)
         found = memory.facts(user_name(user), about=about, history=history)
     if as_json:
         output.as_json([asdict(fact) for fact in found])

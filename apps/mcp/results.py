@@ -8,7 +8,7 @@ from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.facts.relations import describe
 from threadkeep.language.summaries import best_excerpt
 from threadkeep.memory.archive.quoting import source_of
-from threadkeep.records import Fact, Message
+from threadkeep.records import Fact, Message, ProfileEntry
 
 MOST_FACTS = 200
 _MOST_SOURCES = 5
@@ -24,6 +24,18 @@ class KnownFact(BaseModel):
     since: datetime
     until: datetime | None = Field(description="When it stopped being true; null while it holds.")
     sources: list[str] = Field(description="The IDs of the latest messages that state it.")
+
+
+class Entry(BaseModel):
+    id: str
+    kind: str = Field(description='"about", "wish" or "task".')
+    text: str
+    since: datetime
+
+
+class Profile(BaseModel):
+    entries: list[Entry]
+    left_out: int = Field(description="How many older entries did not fit. Recall finds them.")
 
 
 class Quotation(BaseModel):
@@ -60,8 +72,9 @@ class Forgotten(BaseModel):
     messages: list[Quotation]
     replies: int = Field(description="How many replies and summaries go with them, because they repeat them.")
     facts: list[KnownFact]
-    derived: list[Quotation] = Field(description="Those replies and summaries.")
+    derived: list[Quotation] = Field(description="Those replies and summaries, or the sentences that they lose.")
     restored: list[KnownFact] = Field(description="Older facts that hold again.")
+    profile: list[Entry] = Field(description="The entries of the profile that go.")
     as_of: int
     unknown_ids: list[str]
 
@@ -83,6 +96,10 @@ def quoted(message: Message, query: str) -> Quotation:
 
 def known(facts: list[Fact]) -> list[KnownFact]:
     return [_worded(fact) for fact in facts[-MOST_FACTS:]]
+
+
+def in_profile(entries: list[ProfileEntry]) -> list[Entry]:
+    return [Entry.model_validate(vars(entry)) for entry in entries[-MOST_FACTS:]]
 
 
 def _worded(fact: Fact) -> KnownFact:

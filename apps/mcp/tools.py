@@ -10,7 +10,18 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from threadkeep import limits
-from threadkeep.apps.mcp.results import MOST_FACTS, Facts, Forgotten, Listed, Recalled, Remembered, known, quoted
+from threadkeep.apps.mcp.results import (
+    MOST_FACTS,
+    Facts,
+    Forgotten,
+    Listed,
+    Profile,
+    Recalled,
+    Remembered,
+    in_profile,
+    known,
+    quoted,
+)
 from threadkeep.errors import InputError, ThreadkeepError
 from threadkeep.memory.api import Memory
 from threadkeep.memory.archive.inputs import checked_name, checked_text, checked_time
@@ -99,6 +110,15 @@ class Tools:
             )
         return Recalled(hits=[quoted(hit, query) for hit in newer_first(hits)[:limit]])
 
+    def profile(self) -> Profile:
+        """What holds about the user and their people, how they want to be helped, and their open tasks.
+
+        Read it at the start of a conversation, and respect it even where the user does not repeat it.
+        """
+        with _told_to_the_model():
+            entries = self._memory.profile(self._user)
+        return Profile(entries=in_profile(entries), left_out=max(0, len(entries) - MOST_FACTS))
+
     def facts(
         self,
         about: Annotated[str | None, Field(description='Only facts linked to this name, such as "Ana".')] = None,
@@ -116,7 +136,9 @@ class Tools:
         self,
         ids: Annotated[
             list[str],
-            Field(max_length=_MOST_HITS, description="IDs of messages or facts, from recall, facts or remember."),
+            Field(
+                max_length=_MOST_HITS, description="IDs of messages, facts or profile entries, from the other tools."
+            ),
         ],
         dry_run: Annotated[bool, Field(description="Only list what would be erased.")] = False,
         as_of: Annotated[int | None, Field(description="From a dry run, to erase no message that came since.")] = None,
@@ -131,6 +153,7 @@ class Tools:
                 raise InputError("Name what to forget by the IDs that recall or facts returned. Nothing was erased.")
             erasure = self._memory.forget(self._user, ids=ids, facts=ids, dry_run=dry_run, as_of=as_of)
         found = {message.id for message in erasure.messages} | {fact.id for fact in erasure.facts}
+        found |= {entry.id for entry in erasure.profile}
         return Forgotten(
             erased=bool(found) and not dry_run,
             messages=[quoted(message, "") for message in erasure.messages],
@@ -138,6 +161,7 @@ class Tools:
             facts=known(list(erasure.facts)),
             derived=[quoted(message, "") for message in erasure.replies],
             restored=known(list(erasure.restored)),
+            profile=in_profile(list(erasure.profile)),
             as_of=erasure.as_of,
             unknown_ids=[given for given in ids if given not in found],
         )

@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.security import HTTPBearer
 
-from threadkeep.apps.web import chat, facts, files, forgetting, preferences, search, threads, why
+from threadkeep.apps.web import chat, facts, files, forgetting, preferences, profile, search, threads, why
 from threadkeep.apps.web.guard import Guard
 from threadkeep.apps.web.problems import for_the_page
 from threadkeep.apps.web.served import Served
@@ -38,7 +38,7 @@ def create_app(served: Served, token: str | None = None) -> FastAPI:
         responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
         dependencies=[Depends(HTTPBearer())] if token else [],  # for the description; the guard does the checking
     )
-    for part in (threads, chat, why, search, facts, preferences, forgetting, files):
+    for part in (threads, chat, why, search, profile, facts, preferences, forgetting, files):
         api.include_router(part.router)
     app.include_router(api)
     app.add_api_route("/", _index, methods=["GET", "HEAD"], include_in_schema=False)

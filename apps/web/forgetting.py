@@ -6,18 +6,22 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from threadkeep.apps.web.served import Serving
-from threadkeep.apps.web.views import Body, FactView, Quote
+from threadkeep.apps.web.views import Body, EntryView, FactView, Quote
 
 router = APIRouter(tags=["forgetting"])
 
 
 class Target(Body):
     ids: list[str] | None = Field(None, description="Of messages.")
-    facts: list[str] | None = None
+    facts: list[str] | None = Field(None, description="Of facts, or of entries of the profile.")
     thread: str | None = Field(None, description="A conversation, or a document's thread.")
     everything: bool = False
     dry_run: bool = False
     as_of: int | None = Field(None, description="From the preview, so that no message that came since is erased.")
+
+
+class LostReply(Quote):
+    in_part: bool = Field(description="Whether only the sentences in `text` go.")
 
 
 class ErasureView(BaseModel):
@@ -25,7 +29,8 @@ class ErasureView(BaseModel):
     reply_count: int
     fact_count: int
     messages: list[Quote]
-    replies: list[Quote]
+    replies: list[LostReply]
+    profile: list[EntryView]
     facts: list[FactView]
     restored: list[FactView] = Field(description="Older facts that hold again.")
     as_of: int
@@ -42,7 +47,10 @@ async def forget(served: Serving, target: Target) -> ErasureView:
         reply_count=len(gone.replies),
         fact_count=len(gone.facts),
         messages=list(map(Quote.of, gone.messages)),
-        replies=list(map(Quote.of, gone.replies)),
+        replies=[
+            LostReply(**dict(Quote.of(reply)), in_part=reply.details.get("shortened", False)) for reply in gone.replies
+        ],
+        profile=list(map(EntryView.of, gone.profile)),
         facts=list(map(FactView.of, gone.facts)),
         restored=list(map(FactView.of, gone.restored)),
         as_of=gone.as_of,

@@ -31,6 +31,7 @@ class Overview(BaseModel):
     threads: list[Thread]
     documents: list[DocumentView]
     running: dict[str, str] = Field(description="The question of each thread whose turn has not ended.")
+    unread: int = Field(description="How many messages the profile's model has yet to read.")
     by_meaning: dict[str, bool] = Field(description="For each language, whether search finds by meaning in it.")
 
 
@@ -63,6 +64,7 @@ def overview(served: Serving) -> Overview:
         threads=served.memory.threads(served.user),
         documents=learned,
         running=running,
+        unread=served.browser.unread() if served.turns.model else 0,
         by_meaning={code: served.browser.searches_by_meaning(code) for code in languages()},
     )
 

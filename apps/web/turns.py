@@ -13,6 +13,7 @@ from threadkeep.apps.web.problems import for_the_page
 from threadkeep.errors import ThreadkeepError
 from threadkeep.graph.wiring import build_graph
 from threadkeep.memory.api import Memory
+from threadkeep.models.chat.model import Chat
 from threadkeep.nodes.setup import Run
 
 log = logging.getLogger("threadkeep")
@@ -46,6 +47,10 @@ class Turns:
     def __init__(self, memory: Memory, user: str, settings: dict[str, Any]) -> None:
         self._graph, self._user = build_graph(db=memory, **settings), user
         self._running: dict[RunningTurn, asyncio.Task[None]] = {}
+
+    @property
+    def chat(self) -> Chat | None:
+        return self._graph.setup.chat
 
     @property
     def model(self) -> str | None:

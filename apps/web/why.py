@@ -56,6 +56,7 @@ class Why(_Cost):
     route: str = Field(description='"calculator", "echo", another tool, or "none".')
     window: list[Sent]
     exact: bool = Field(description="False for an old reply, whose record only counts its window.")
+    is_summary: bool = Field(description="Then its writer had only what is `quoted`, or the text in the question.")
     profile: list[EntryView]
     facts: list[FactView]
     recalled: list[Sent]
@@ -93,6 +94,7 @@ def explain_reply(served: Serving, id: str) -> Why:
         route=str(reply.details.get("tool", "none")),
         window=window or _counted_window(before, usage.window),
         exact=bool(window) or not usage.window,
+        is_summary="topics" in reply.details,
         profile=[EntryView.of(entries[m.id]) for _, m in linked[Link.PROFILE] if m and m.id in entries],
         facts=[FactView.of(known[key]) for key in facts if key in known],
         recalled=recalled,

@@ -1,5 +1,6 @@
 """Which messages and entries the model gets in its next call."""
 
+import re
 from collections.abc import Sequence
 
 from threadkeep.language.requests.scope import scope_of
@@ -19,6 +20,7 @@ _PROMPT_CHARS = 200
 _SHORT_ANSWER = 300  # characters; a longer message is clear without the question before it
 _TOKENS_A_LINE = 14
 _STEM = 5  # letters
+_CODE = re.compile(r"```.*?```", re.DOTALL)
 
 
 def next_batch(archive: Archive, user: User, tokens: int, failures: int) -> tuple[Batch, list[Message]]:
@@ -50,6 +52,7 @@ def next_batch(archive: Archive, user: User, tokens: int, failures: int) -> tupl
 
 
 def _shortened(text: str) -> str:
+    text = _CODE.sub("[code]", text)
     fits = len(clip_to_tokens(text, _MESSAGE_TOKENS))
     return text if fits == len(text) else f"{text[: fits * 2 // 3]} … {text[-fits // 3 :]}"
 

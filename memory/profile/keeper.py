@@ -37,7 +37,7 @@ _CACHED_USERS = 1_000
 
 class ProfileKeeper:
     def __init__(self, archive: Archive, is_on: bool, on_new_entries: Callable[[str], None]) -> None:
-        self._archive, self._is_on, self._on_new_entries = archive, is_on, on_new_entries
+        self._archive, self.is_on, self._on_new_entries = archive, is_on, on_new_entries
         self._background, self._lock = Background(), threading.Lock()
         self._cache: OrderedDict[int, tuple[tuple[int, int], list[Message]]] = OrderedDict()
         self._free_calls: list[float] = []
@@ -58,7 +58,7 @@ class ProfileKeeper:
 
     def work_with(self, chat: "Chat") -> None:
         """Take any user's jobs as they come due, until none is left."""
-        if self._is_on:
+        if self.is_on:
             self._background.later("jobs", jobs.FIRST_WAIT_MS / 1_000, partial(self._work, chat))
 
     def catch_up(self, name: str, chat: "Chat", most_calls: int | None = None) -> None:
@@ -80,7 +80,7 @@ class ProfileKeeper:
         """A short script would end before its jobs come due, so a few are done for these users now."""
         self._background.stop()
         try:
-            for name in names if self._is_on else ():
+            for name in names if self.is_on else ():
                 self.catch_up(name, chat, _BATCHES_AT_CLOSE) if chat else None
         except ThreadkeepError as error:
             log.warning("%s The profile is brought up to date later instead.", error)

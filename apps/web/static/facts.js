@@ -5,7 +5,7 @@ import { choice } from "./choice.js";
 import { fill, h } from "./dom.js";
 import { drawFacts } from "./fact-graph.js";
 import { factRow, openFact } from "./fact.js";
-import { viewHeader } from "./frame.js";
+import { memoryHeader } from "./memory-tabs.js";
 import { morph } from "./morph.js";
 import { emptyState, load } from "./notices.js";
 import { overview } from "./overview.js";
@@ -35,7 +35,7 @@ export function showFacts(view, { as = "list", ended = "", filter = "" }, left) 
     h("input", { type: "search", class: "grows", placeholder: "Filter facts", "aria-label": "Filter facts", value: filter, oninput: ({ target }) => change({ filter: target.value }) }),
     h("label", { class: "check" }, h("input", { type: "checkbox", checked: Boolean(ended), onchange: ({ target }) => change({ ended: target.checked && "yes" }) }), "Show ended"),
     choice("Show as", { list: "List", graph: "Graph" }, as, (value) => change({ as: value })));
-  fill(view, viewHeader("Facts"), h("div", { class: "scroller" }, h("div", { class: "column wide page" }, toolbar, content)));
+  fill(view, memoryHeader("facts"), h("div", { class: "scroller" }, h("div", { class: "column wide page" }, toolbar, content)));
   load(content, draw);
 }
 

@@ -19,7 +19,7 @@ export async function forget(question, target) {
   busy = true;
   try {
     const erasure = await send("POST", "forget", { ...target, dry_run: true });
-    if (!erasure.message_count && !erasure.fact_count) return void toast("There is nothing to forget.");
+    if (!erasure.message_count && !erasure.fact_count && !erasure.profile.length) return void toast("There is nothing to forget.");
     if (!(await confirmed(question, erasure))) return false;
     const erased = await send("POST", "forget", { ...target, as_of: erasure.as_of });
     const promised = new Set(erasure.facts.filter(({ until }) => !until).map(({ text }) => text));
@@ -28,7 +28,7 @@ export async function forget(question, target) {
     closeOverlays();
     announce(""); // the last reply is still there
     if (staying) complain({ message: `“${staying.text}” stays, because another message states it. Open it under Facts to see which, and forget it again.` });
-    else toast(erased.message_count || erased.fact_count ? "Forgotten." : "Nothing was erased. It had changed or gone meanwhile.");
+    else toast(erased.message_count || erased.fact_count || erased.profile.length ? "Forgotten." : "Nothing was erased. It had changed or gone meanwhile.");
     await refreshOverview();
     return true;
   } catch (error) {
@@ -38,7 +38,7 @@ export async function forget(question, target) {
   }
 }
 
-function confirmed(question, { facts, messages, replies, restored }) {
+function confirmed(question, { profile, facts, messages, replies, restored }) {
   const unlinked = (message) => quote(message, { linked: false, withThread: false });
   const sentence = ({ text }) => h("p", { class: "row" }, text);
   const part = (items, draw, one, many) => items.length > 0 && [
@@ -49,10 +49,12 @@ function confirmed(question, { facts, messages, replies, restored }) {
     [
       h("p", { class: "muted" }, "This will be erased. It cannot be undone."),
       h("div", { class: "erasure", tabindex: 0 },
+        part(profile, sentence, "entry of the profile", "entries of the profile"),
         part(facts, sentence, "fact"),
         part(restored, sentence, "older fact stays, and will hold again", "older facts stay, and will hold again"),
         part(messages, unlinked, "message"),
-        part(replies, unlinked, "reply that came from it", "replies that came from it")),
+        part(replies.filter(({ in_part }) => !in_part), unlinked, "reply that came from it", "replies that came from it"),
+        part(replies.filter(({ in_part }) => in_part), unlinked, "reply loses these sentences", "replies lose these sentences")),
     ],
     h("button", { class: "button", autofocus: true }, "Keep"),
     h("button", { class: "button danger solid", value: "forget" }, "Forget"));

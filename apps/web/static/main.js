@@ -9,6 +9,7 @@ import { closeOverlays, viewHeader } from "./frame.js";
 import { errorState } from "./notices.js";
 import { overview, refreshOverview } from "./overview.js";
 import { showPreferences } from "./preferences.js";
+import { showProfile } from "./profile.js";
 import { address, currentRoute } from "./routes.js";
 import { showSearch } from "./search.js";
 import { markCurrent, startSidebar } from "./sidebar.js";
@@ -16,7 +17,7 @@ import { applyTheme } from "./theme.js";
 import { resumeTurns } from "./turns.js";
 import { acceptDrops, resumeUploads } from "./uploads.js";
 
-const VIEWS = new Map(Object.entries({ search: showSearch, facts: showFacts, files: showFiles, preferences: showPreferences }));
+const VIEWS = new Map(Object.entries({ search: showSearch, profile: showProfile, facts: showFacts, files: showFiles, preferences: showPreferences }));
 const view = document.getElementById("view");
 let leaving = new AbortController();
 

@@ -4,6 +4,7 @@ import { get } from "./api.js";
 
 const KEPT_BY_US = new Map([
   ["threadkeep:settings", "Settings and corrections"],
+  ["threadkeep:profile", "Profile"],
   ["threadkeep:summaries", "Summaries"],
   ["threadkeep:notes", "Notes"],
   ["threadkeep:mcp", "From other assistants"],
@@ -11,7 +12,9 @@ const KEPT_BY_US = new Map([
 
 export const overview = Object.assign(new EventTarget(), { user: null, model: null, threads: [], documents: [], running: {} });
 
+const CATCHING_UP_MS = 15_000;
 let latest = null;
+let timer = null;
 
 export async function refreshOverview() {
   const request = (latest = get("overview"));
@@ -19,6 +22,8 @@ export async function refreshOverview() {
   if (request !== latest) return latest;
   for (const thread of found.threads) thread.title = KEPT_BY_US.get(thread.id) ?? thread.title;
   Object.assign(overview, found).dispatchEvent(new Event("change"));
+  clearTimeout(timer);
+  if (found.unread) timer = setTimeout(() => refreshOverview().catch(() => {}), CATCHING_UP_MS);
 }
 
 export const isDocument = (thread) => thread.startsWith("document:");

@@ -3,8 +3,8 @@
 import { get, send } from "./api.js";
 import { choice } from "./choice.js";
 import { fill, h } from "./dom.js";
-import { viewHeader } from "./frame.js";
 import { iconButton } from "./icons.js";
+import { memoryHeader } from "./memory-tabs.js";
 import { complain, load, toast } from "./notices.js";
 import { applyTheme, chosenTheme } from "./theme.js";
 
@@ -12,7 +12,7 @@ const LENGTHS = { short: "Short", medium: "Medium", long: "Long" };
 
 export function showPreferences(view, _, left) {
   const content = h("div", { class: "column page stack" });
-  fill(view, viewHeader("Preferences"), h("div", { class: "scroller" }, content));
+  fill(view, memoryHeader("preferences"), h("div", { class: "scroller" }, content));
   load(content, async () => sections(await get("preferences"), left));
 }
 

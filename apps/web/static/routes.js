@@ -6,7 +6,7 @@ export function query(parameters = {}) {
 }
 
 export const address = (view, parameters) => `#/${view}${query(parameters)}`;
-export const placeOf = (message, words = []) => address("thread", { id: message.thread, at: message.id, mark: words.join(" ") });
+export const placeOf = (message, words = []) => message.role === "profile" ? address("profile") : address("thread", { id: message.thread, at: message.id, mark: words.join(" ") });
 
 export function currentRoute() {
   const [, view, parameters] = location.hash.match(/^#\/(\w*)\??(.*)$/) ?? [];

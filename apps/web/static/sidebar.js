@@ -1,28 +1,29 @@
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
+import { MEMORY_VIEWS } from "./memory-tabs.js";
 import { conversations, overview } from "./overview.js";
 import { address, currentRoute } from "./routes.js";
 import { daysAgo, folded, isUndated, month, shortDay } from "./wording.js";
 
 const LINKS = [
   ["", "plus", "New chat"],
+  ["profile", "facts", "Profile"],
   ["search", "search", "Search"],
-  ["facts", "facts", "Facts"],
   ["files", "file", "Files"],
-  ["preferences", "sliders", "Preferences"],
 ];
 const STEP = 100;
 
 const sidebar = document.getElementById("sidebar");
 const threads = h("div", { class: "threads" });
 const filter = h("input", { type: "search", placeholder: "Filter threads", "aria-label": "Filter threads", oninput: draw });
+const catchingUp = h("span", { class: "tag", title: "The model has messages to read", hidden: true }, "catching up");
 const footer = h("footer");
 let shown = STEP;
 
 export function startSidebar() {
   fill(sidebar,
     h("div", { class: "brand" }, h("img", { src: "/static/logo.svg", alt: "" }), "Threadkeep"),
-    h("div", null, LINKS.map(([view, symbol, label]) => h("a", { href: address(view) }, icon(symbol), label))),
+    h("div", null, LINKS.map(([view, symbol, label]) => h("a", { href: address(view) }, icon(symbol), label, view === "profile" && catchingUp))),
     h("div", { class: "thread-filter" }, filter),
     threads,
     footer);
@@ -31,12 +32,13 @@ export function startSidebar() {
 
 export function markCurrent() {
   const { view, parameters } = currentRoute();
-  const current = address(view, view === "thread" ? { id: parameters.id } : {});
+  const current = address(view in MEMORY_VIEWS ? "profile" : view, view === "thread" ? { id: parameters.id } : {});
   for (const link of sidebar.querySelectorAll("a")) link.ariaCurrent = link.getAttribute("href") === current ? "page" : null;
 }
 
 function draw() {
   if (overview.user === null) return;
+  catchingUp.hidden = !overview.unread;
   const focused = threads.contains(document.activeElement) && document.activeElement.href;
   const wanted = folded(filter.value.trim());
   const matching = conversations().filter(({ title }) => folded(title).includes(wanted));

@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
+import { entryRow } from "./entry.js";
 import { factRow } from "./fact.js";
 import { openPanel } from "./frame.js";
 import { quote } from "./quote.js";
@@ -11,13 +12,14 @@ const INEXACT = "This reply is from before exact records were kept. These are th
 export function explain({ id }, opener) {
   openPanel("Why this reply", async () => {
     const why = await get("why", { id });
-    const unused = !why.model && why.route !== "none";
+    const unused = why.is_summary || (!why.model && why.route !== "none");
     const listed = (name, draw, lost) => withGaps(why[name].map(draw), why.forgotten_at[name], lost);
     return [
       route(why),
       figures(why),
-      why.quoted.length > 0 && section("Quoted in the reply", why.quoted.map((each) => quote(each))),
+      why.quoted.length > 0 && section(why.is_summary ? "Summarised" : "Quoted in the reply", why.quoted.map((each) => quote(each))),
       why.calls.length > 0 && section("Tool calls", why.calls.map(call)),
+      why.profile.length + why.forgotten_at.profile.length > 0 && section("Profile", listed("profile", (entry) => entryRow(entry, { dated: false }), "An entry that has since been forgotten or written anew.")),
       !unused && [
         section("Facts", listed("facts", (fact) => factRow(fact, { dated: false }), "A fact that has since been forgotten, or replaced by an edit."), "No facts were known."),
         section("Recalled", listed("recalled", (each) => quote(each), "A message that has since been forgotten."), "Nothing was recalled."),

@@ -13,6 +13,7 @@ const ROLES = {
   document: "Documents",
   summary: "Summary",
   setting: "Set by you",
+  profile: "Profile",
 };
 
 export const day = (at) => DAY.format(new Date(at));
