@@ -6,12 +6,12 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, Any, NotRequired
 
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import LC_AUTO_PREFIX, LC_ID_PREFIX, AIMessage, ToolMessage
 from langgraph.config import get_config
 from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
-from langgraph.types import Command
+from langgraph.types import Command, Overwrite
 
 from threadkeep.details import Details
 from threadkeep.errors import ThreadkeepError
@@ -67,8 +67,10 @@ class ThreadkeepMiddleware(AgentMiddleware[_State, Any]):
         run = refusals.admitted(state, get_config(), self._setup, is_first=True)
         if _is_subagent(run):
             return None
+        had_ids = all(message.id for message in state["messages"])
         given = refusals.without_refused({**state, "messages": with_ids(state["messages"])}, run)
-        return changes(state, beginning.begin(given, run, is_fork(run.config)))
+        begun = beginning.begin(given, run, is_fork(run.config))
+        return changes(state, begun) | ({} if had_ids else {"messages": Overwrite(begun["messages"])})
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Answer:
         run, state, request, may_ask = self._with_context(request)
@@ -152,11 +154,13 @@ class ThreadkeepMiddleware(AgentMiddleware[_State, Any]):
         if state is None:
             assert response is not None
             return response
-        written = [m for m in response.result if isinstance(m, AIMessage) and m.id] if response else []
+        written = [m for m in response.result if isinstance(m, AIMessage) and _is_by_model(m)] if response else []
+        for message in written:
+            state = steps.with_cost(state, message, str(message.response_metadata.get("model_name", "model")))
         if response and any(map(calls_in, response.result)):
             state, refused = steps.commit({**state, "messages": [*state["messages"], *with_ids(response.result)]}, run)
             state, response = advanced(state, phase="calls"), None if refused else response
-        elif written:  # a model gives its message an ID
+        elif written:
             state = advanced(state, phase="answered", details={"cut_short": True} if is_cut_short(written[-1]) else {})
         response = response or ModelResponse([steps.withheld(state["this_turn"])])
         update = {"archived_window": state["archived_window"], "this_turn": state["this_turn"]}
@@ -200,6 +204,13 @@ def _is_subagent(run: Run) -> bool:
     """An agent that a tool of this very thread runs. Its task is a model's words, not the user's."""
     turn = calling_turn.get()
     return turn is not None and (turn.user, turn.thread) == (run.user, run.thread)
+
+
+def _is_by_model(message: AIMessage) -> bool:
+    """A model gives its message an ID. One that a middleware makes has none, or the one that LangChain makes up."""
+    return bool(message.id) and (
+        not str(message.id).startswith(LC_AUTO_PREFIX) or str(message.id).startswith(LC_ID_PREFIX)
+    )
 
 
 def _failed(request: ToolCallRequest, text: str) -> ToolMessage:

@@ -5,7 +5,7 @@ import asyncio
 from langchain_core.messages import AIMessage, ToolMessage
 from langgraph.types import Overwrite
 
-from threadkeep.details import Details, Usage
+from threadkeep.details import Details
 from threadkeep.errors import TooLarge
 from threadkeep.language.catalog import say
 from threadkeep.memory.archive.inputs import new_id
@@ -67,7 +67,7 @@ def _prepare(state: State, run: Run) -> TurnState:
 def _follow(given: TurnState, run: Run, request: Request, answer: Answer) -> TurnState:
     """The model's answer is the reply, or calls to tools."""
     message = answer.message
-    given = advanced(given, usage=_cost(given["this_turn"]["usage"], message, run.chat.name))
+    given = steps.with_cost(given, message, run.chat.name)
     if message.tool_calls and request.tools:
         return _calling(given, run, message)
     details = Details(cut_short=True) if answer.cut_short else Details()
@@ -101,16 +101,6 @@ def _committed(given: TurnState, run: Run) -> TurnState:
 
 def _canned(given: TurnState, phrase: str, details: Details) -> TurnState:
     return rules.answered(given, Reply(say(given["this_turn"]["language"], phrase), details))
-
-
-def _cost(so_far: Usage, message: AIMessage, model: str) -> Usage:
-    if (usage := message.usage_metadata) is None:
-        return so_far | {"model": model}
-    return Usage(
-        model=model,
-        input_tokens=so_far.get("input_tokens", 0) + usage["input_tokens"],
-        output_tokens=so_far.get("output_tokens", 0) + usage["output_tokens"],
-    )
 
 
 def _update(state: State, given: TurnState) -> Update:

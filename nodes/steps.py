@@ -78,6 +78,14 @@ def with_sources(state: TurnState, more: Iterable[Source]) -> TurnState:
     )
 
 
+def with_cost(state: TurnState, message: AIMessage, model: str) -> TurnState:
+    usage = state["this_turn"]["usage"] | {"model": model}
+    if spent := message.usage_metadata:
+        usage["input_tokens"] = usage.get("input_tokens", 0) + spent["input_tokens"]
+        usage["output_tokens"] = usage.get("output_tokens", 0) + spent["output_tokens"]
+    return advanced(state, usage=usage)
+
+
 def sources_in(progress: Progress) -> list[Source]:
     return [Source(Link(link), *rest) for link, *rest in progress["sources"]]
 

@@ -51,6 +51,8 @@ def reloaded(
     state, stored = run.turns.window(run.user, run.thread, max(run.setup.settings.window, 2), until)
     if state.user is None:
         return [], WindowRecord(user=run.user, revision=None)
+    if state.row is None and old.get("erasures") == state.user.erasures:  # a copy of a thread has only its window
+        return [message for message in held if message.id in old.get("checksums", ())], old | {"revision": None}
     is_at_head = not until or (state.head and (state.head.seq == until))
     record = WindowRecord(
         user=run.user,

@@ -26,7 +26,7 @@ def test_the_examples_run_and_their_assertions_hold(page, model, monkeypatch):
         for example in examples(page):
             exec(compile(example, page.name, "exec"), {"__name__": "example", "model": model})
     if page.name == "other-graphs.md":  # the middleware and the OpenAI SDK were both told where the key is
-        assert "under the mat" in model.prompts[1][0].text
+        assert "under the mat" in model.prompts[1][-2].text
         assert "under the mat" in server.requests[-1]["messages"][0]["content"]
 
 

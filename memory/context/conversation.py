@@ -68,8 +68,10 @@ def _with_attachments(session: Session, thread_id: int, path: list[Message]) -> 
 
 def _as_last_time(session: Session, user: User, dialogue: list[Message], most: int) -> tuple[list[Excerpt], bool]:
     """What the last reply's writer saw, cut as it was, and all since. With no such record, the whole dialogue."""
-    replies = [message.seq for message in dialogue[-most:] if "model" in message.details.get("usage", ())]
-    last = sources.latest(session, user.id, replies[-2:], Link.CONVERSATION)
+    replies = [
+        message.seq for message in dialogue[-most:] if "usage" in message.details and not message.details.get("stock")
+    ]
+    last = sources.latest(session, user.id, replies, Link.CONVERSATION)
     cuts = {source.seq: source.note for source in last[1]} if last else {}
     start = next((at for at, message in enumerate(dialogue) if message.seq in cuts), 0)
     while start and dialogue[start].role != "user":  # the question has been edited since

@@ -44,15 +44,12 @@ def _topic_changes(known: Knowledge, value: Any) -> list[Message]:
     if not isinstance(value, list | tuple) or not all(isinstance(topic, str) for topic in value):
         raise InputError("favorite_topics must be a list of texts.")
     checked_json(value, "The preference favorite_topics", limits.MESSAGE_CHARS)
-    wanted = {value_key(topic.strip(), _TOPIC): topic.strip() for topic in value if topic.strip()}
-    current = {value_key(fact.value, _TOPIC): fact for fact in known.of(USER, _TOPIC)}
-    added = (
-        setting_as_given("favorite_topics", [wanted[key]], new_id(), now()) for key in wanted if key not in current
-    )
-    return [
-        *(ending(known, fact, max(now(), fact.since)) for key, fact in current.items() if key not in wanted),
-        *(replace(message, details=message.details | {"adds": True}) for message in added),
-    ]
+    wanted = {value_key(topic.strip(), _TOPIC): topic.strip() for topic in reversed(value) if topic.strip()}
+    listed = [topic for topic in dict.fromkeys(map(str.strip, value)) if wanted.get(value_key(topic, _TOPIC)) == topic]
+    current = {fact.value: fact for fact in known.of(USER, _TOPIC)}
+    ended = [ending(known, fact, max(now(), fact.since)) for topic, fact in current.items() if topic not in listed]
+    added = (setting_as_given("favorite_topics", [t], new_id(), now()) for t in listed if t not in current)
+    return [*ended, *(replace(message, details=message.details | {"adds": True}) for message in added)]
 
 
 def ending(known: Knowledge, fact: Fact, at: datetime) -> Message:

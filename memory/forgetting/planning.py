@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from threadkeep.language.facts.relations import value_key
+from threadkeep.language.facts.relations import BY_ID, value_key
 from threadkeep.memory.archive import documents
 from threadkeep.memory.facts import preferences
 from threadkeep.memory.facts.archive import Archive
@@ -132,7 +132,7 @@ def _stranded(session: Session, user: User, gone: Sequence[Message]) -> set[str]
 def _restored(
     session: Session, user: User, known: Knowledge, named: Mapping[int, Message], shortened: Mapping[str, set[str]]
 ) -> tuple[list[Fact], list[Message]]:
-    """The older facts that hold again, and an ending for each that the user had corrected or taken off a list."""
+    """The older facts that hold again, and an ending for each that the user had removed."""
     if not statements.of_messages(session, user.id, named):
         return [], []
     left = (s for s in statements.in_order(session, user.id) if s.seq not in named)
@@ -141,12 +141,19 @@ def _restored(
     restored, endings = [], []
     for fact in (fact for fact in after if fact.until is None and _gist(fact) not in holding):
         cause = known.ended_by(ended[_gist(fact)]) if _gist(fact) in ended else None
-        setting = named.get(cause.seq) if cause else None
-        if setting and ("statement" in setting.details or setting.details.get("key") == "favorite_topics"):
-            endings.append(preferences.ending(known, ended[_gist(fact)], setting.at))
+        if cause and cause.seq in named and _stays_ended(known, fact, named[cause.seq]):
+            endings.append(preferences.ending(known, ended[_gist(fact)], cause.at))
         else:
             restored.append(fact)
     return restored, endings
+
+
+def _stays_ended(known: Knowledge, fact: Fact, cause: Message) -> bool:
+    """To forget a correction undoes it, unless its value was corrected in turn."""
+    if cause.role == "setting" and fact.relation == "favorite_topic":
+        return True
+    enders = (known.ended_by(stated) for stated in known.stated_in(cause.id) if stated.relation == fact.relation)
+    return any(ender and ender.statement.replaces.startswith(BY_ID) for ender in enders)
 
 
 def _as_shown(loss: Loss) -> Message:

@@ -238,11 +238,15 @@ class Turns:
                 writer.set_answered(stored[turn.question], True)
             if command.get("command") and not question.details.get("command"):
                 self.archive.mark_as_command(session, user, stored[turn.question].seq, command)
-        if new and (is_current or not (stored or turn.last)):
+        asked_at = next((at for at, message in enumerate(given) if message.id == turn.question), 0)
+        steps = [
+            stored[m.id] for m in named[asked_at:] if m.id in stored and (m.role != "user" or m.id == turn.question)
+        ]
+        if new and (is_current or not (steps or turn.last)):
             thread_id = state.thread_id or threads.create(session, user.id, turn.thread)
             added, revision = self.archive.append_to_head(session, user, thread_id, state.head, new)
         else:
-            steps = [*messages.by_seq(session, user.id, [turn.last]).values(), *stored.values()]
+            steps += messages.by_seq(session, user.id, [turn.last]).values()
             last = max(steps, key=lambda message: (message.position, message.seq), default=None)
             added = writer.continue_after(last, question, new) if last and new else writer.append(new)
             revision = None  # the turn's next write must look for its place too

@@ -18,6 +18,7 @@ from threadkeep.apps.web.highlights import highlight, wanted_words
 from threadkeep.apps.web.markdown import to_plain
 from threadkeep.apps.web.rendering import to_html
 from threadkeep.apps.web.server import listen, serve
+from threadkeep.records import Document, Passage
 
 DOCS = Path(__file__).parents[2] / "docs/page.md"
 
@@ -166,7 +167,7 @@ def test_why_shows_the_text_from_before_an_edit_and_calls_an_old_record_inexact(
     assert (texts(why["recalled"]), why["exact"]) == (["The kayak is in the shed."], True)
     api.post("forget", json={"everything": True})
     api.post("imports?name=old.jsonl", content=(DOCS.parents[1] / "tests/releases/format1/export.jsonl").read_bytes())
-    old = next(message for message in memory.history(USER) if message.details.get("why", {}).get("window"))
+    old = next(message for message in memory.history(USER) if message.details.get("usage", {}).get("window"))
     why = api.get("why", params={"id": old.id}).json()
     assert why["window"] and not why["exact"]
 
@@ -176,9 +177,27 @@ def test_why_gives_no_excerpt_for_one_that_was_not_sent(groq, api, memory):
     said = zip([diary, "I see.", "Hello.", "Hi."], ["user", "assistant"] * 2, strict=True)
     memory.add(USER, [{"text": text, "role": role, "thread": "t"} for text, role in said])
     why = api.get("why", params={"id": turn(api, "Where is the kayak?")[-1]["id"]}).json()
-    system, *dialogue, _ = (message["content"] for message in groq.requests[0]["messages"])
+    _, *dialogue, last = (message["content"] for message in groq.requests[0]["messages"])
     assert texts(why["window"]) == dialogue and why["window"][0]["shortened"]
-    assert why["recalled"] and all(text in system for text in texts(why["recalled"]))
+    assert why["recalled"] and all(text in last for text in texts(why["recalled"]))
+
+
+@pytest.mark.parametrize("route", ["reply", "tool", "summary"])
+def test_why_lists_what_the_recorded_request_held(groq, api, memory, route):
+    memory.add(USER, [{"text": "I live in Porto."}, {"text": "The lease is in the drawer."}])
+    memory.edit_profile(USER, "Has a parrot.")
+    memory.learn(USER, Document("lease.md", "/lease.md", (Passage("The lease runs for eleven months."),)))
+    if route == "tool":
+        groq.call("calculator", {"expression": "11*30"})
+    groq.say("It is **short**.")
+    reply = turn(api, "summarise lease.md" if route == "summary" else "How long is the lease?")[-1]
+    why, sent = api.get("why", params={"id": reply["id"]}).json(), str(groq.requests[0]["messages"])
+    assert (why["model"], why["input_tokens"] > 0) == ("openai/gpt-oss-20b", True)
+    listed = str([why[part] for part in ("profile", "facts", "recalled", "quoted")])
+    for words in ("parrot", "Porto", "drawer", "eleven months"):
+        assert (words in listed) == (words in sent)
+    assert "eleven months" in listed
+    assert ("<strong>" in str(api.get("message", params={"id": reply["id"]}).json()["html"])) == (route != "tool")
 
 
 def test_the_default_embedder_is_promised_for_english_only(sqlite_db):

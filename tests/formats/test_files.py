@@ -5,9 +5,8 @@ from talk import say, stored_bytes, texts, turn
 
 from threadkeep import Memory, ThreadkeepError, build_graph
 from threadkeep.formats import export_file, import_file
-from threadkeep.models.chat.model import open_chat
+from threadkeep.memory.tasks import catch_up_with
 from threadkeep.records import Document, Passage
-from threadkeep.settings import load_settings
 
 AGENT_MEMORY = {
     "user_preferences": {
@@ -75,8 +74,9 @@ def test_our_export_restores_a_user_whole_on_either_database(db, tmp_path, groq)
     with Memory(tmp_path / "first.db") as first, Memory(db) as second:
         for line in ["Most weekends I restore radios.", "I live in Leeds.", "I moved to 成都.", "1/3"]:
             say(build_graph(first), line)
-        groq.say('{"facts": [{"message": 1, "subject": "user", "relation": "restores", "value": "radios"}]}')
-        first._extractor.extract_batch("wp", open_chat(None, load_settings()))
+        fact = '{"message": 1, "subject": "user", "relation": "restores", "value": "radios"}'
+        groq.say(f'{{"changes": [], "facts": [{fact}]}}')
+        catch_up_with(first, "wp")
         first.set_preference("wp", "digest", [1, None])
         first.learn("wp", Document("tides.pdf", "/tides.pdf", (Passage("Tidal power is steady.", "page 2"),)))
         first.summarize("wp", document="tides.pdf", model="none")

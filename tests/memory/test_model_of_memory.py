@@ -26,7 +26,7 @@ def new_word():
 
 
 class MemoryAgainstLists(RuleBasedStateMachine):
-    """A thread is a list of exchanges. Each is a question and at most one reply, and every text has a word of its own."""
+    """A thread is a list of exchanges. Each is a question and at most one reply, and every text is another word."""
 
     def __init__(self, db, way):
         super().__init__()

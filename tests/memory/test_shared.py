@@ -1,7 +1,7 @@
 import pytest
 from langchain.agents import create_agent
 from scripted import calls
-from talk import say, turn
+from talk import say, sources, turn
 
 from threadkeep import ThreadkeepError, ThreadkeepMiddleware, build_graph
 from threadkeep.records import Document, Passage
@@ -30,7 +30,7 @@ def test_it_is_ranked_with_the_users_own_and_cited_but_its_facts_stay_its_own(me
     say(bot, ASKED, user=user)
     assert f'shared by shop, returns.md, Returns: "{POLICY}"' in model.shown
     assert ("3 May" in model.shown, "Shoppy" in model.shown, "French" in model.shown) == (user == "bob", False, False)
-    assert list(memory.history(user)[-1].details["why"]["shared"]) == ["shop"]
+    assert {source.note[0] for source, _ in sources(memory, memory.history(user)[-1], "shared", user)} == {"shop"}
     assert (memory.history("shop"), memory.facts(user)) == (shop, [])
 
 

@@ -202,7 +202,7 @@ def test_on_a_touch_screen_every_control_is_44_pixels_each_way(browser, memory):
     }).map((each) => each.outerHTML)"""
     phone = {"viewport": {"width": 380, "height": 700}, "has_touch": True, "is_mobile": True}
     with serving(memory) as address, browser.new_context(**phone) as context:
-        for route in ("thread?id=t", "search?query=Porto", "facts", "files", "preferences"):
+        for route in ("thread?id=t", "search?query=Porto", "profile", "facts", "files", "preferences"):
             (page := context.new_page()).goto(f"{address}#/{route}")
             expect(page.locator(".code, .hit, .fact, .drop-zone, .chip").first).to_be_visible()
             assert page.locator("a, button, input, select, textarea").evaluate_all(too_small) == []
@@ -222,7 +222,7 @@ def test_why_shows_each_excerpt_as_sent_each_call_and_what_was_forgotten(groq, p
     expect(excerpt).to_contain_text("The kayak is in the shed.")
     expect(excerpt.locator(".cut").first).to_be_visible()
     sent = excerpt.evaluate("(e) => [...e.childNodes].map((part) => part.data ?? '…').join('')")
-    assert f'"{sent}"' in groq.requests[0]["messages"][0]["content"].replace(" … ", "…")
+    assert f'"{sent}"' in groq.requests[0]["messages"][-1]["content"].replace(" … ", "…")
     expect(page.get_by_label("Window").locator(".card > *")).to_have_text(["A message that has since been forgotten."])
     expect(page.get_by_label("Tool calls")).to_contain_text('{"query":"paddles"}')
     expect(page.get_by_label("Tool calls")).to_contain_text(groq.requests[1]["messages"][-1]["content"])

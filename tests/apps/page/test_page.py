@@ -53,6 +53,7 @@ def test_without_the_server_the_question_returns_to_the_box(page, memory):
     say(page, "1+1")
     expect(page.get_by_role("alert")).to_contain_text("not answering")
     expect(box(page)).to_have_value("1+1")
+    page.get_by_role("link", name="Profile").click()
     page.get_by_role("link", name="Facts").click()
     expect(button(page, "Try again")).to_be_visible()
 
@@ -215,7 +216,7 @@ def test_stored_text_file_names_and_model_output_neither_run_nor_load(groq, page
         button(page, "Why").click()
         expect(page.get_by_label("Recalled")).to_contain_text("<img id=planted")
         expect(page.locator("#planted, .prose img, main script")).to_have_count(0)
-        for route in ("search?query=kayak", "facts", "facts?as=graph", "files", "preferences"):
+        for route in ("search?query=kayak", "profile", "facts", "facts?as=graph", "files", "preferences"):
             visit(route)
             expect(page.locator("main .card").first).to_contain_text("<img id=planted")
             expect(page.locator("#planted")).to_have_count(0)
@@ -246,7 +247,7 @@ def test_at_a_phones_width_every_view_fits_and_is_reached_from_the_menu(page, vi
     memory.add(USER, [{"text": "I live in Porto.", "thread": "t"}, {"text": wide, "role": "ai", "thread": "t"}])
     page.set_viewport_size({"width": 340, "height": 640})
     visit()
-    for name in ("Search", "Facts", "Files", "Preferences", "I live in Porto."):
+    for name in ("Profile", "Search", "Files", "I live in Porto."):
         button(page, "Menu").click()
         page.get_by_role("link", name=name).click()
         expect(page.locator("h1")).to_have_text(name)

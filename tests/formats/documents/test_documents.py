@@ -1,6 +1,5 @@
 import os
 import sys
-import time
 import zipfile
 from io import BytesIO
 
@@ -16,6 +15,7 @@ from reportlab.pdfgen.canvas import Canvas
 
 from threadkeep.errors import FormatError
 from threadkeep.formats import limits
+from threadkeep.formats.documents import markdown
 from threadkeep.formats.documents.passages import cut
 from threadkeep.formats.documents.reading import find_documents, read_document, read_text
 from threadkeep.records import Passage
@@ -382,11 +382,12 @@ def test_a_pdf_says_which_pages_had_no_text():
 
 
 @pytest.mark.parametrize("heading", ["# {}", "{}\n==="])
-def test_an_endless_heading_is_refused_quickly(heading):
-    start = time.process_time()
+def test_an_endless_heading_is_refused_without_being_parsed_whole(heading, monkeypatch):
+    parsed, parse = [], markdown._INLINE.parseInline
+    monkeypatch.setattr(markdown._INLINE, "parseInline", lambda text: parsed.append(text) or parse(text))
     with pytest.raises(FormatError, match="heading at line 3 has over 10,000"):
         read("Text.\n\n" + heading.format("[" * 200_000), "a.md")
-    assert time.process_time() - start < 2
+    assert sum(map(len, parsed)) < 1_000
 
 
 def test_a_folder_gives_tables_and_code_but_settings_only_by_name(tmp_path):

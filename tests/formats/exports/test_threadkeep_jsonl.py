@@ -51,7 +51,7 @@ def test_half_a_surrogate_pair_is_written_and_read(path):
         (lambda lines: lines[:-1], "line 8: the file ends too early"),
         (lambda lines: lines[:2] + lines[3:], "counts 7 entries, but the file has 6"),
         (lambda lines: lines * 2, "line 10: more follows"),
-        (lambda lines: [lines[0].replace(b"2", b"3"), *lines[1:]], "newer Threadkeep"),
+        (lambda lines: [lines[0].replace(b"3", b"4"), *lines[1:]], "newer Threadkeep"),
         (lambda lines: [line.replace(b'"summary"', b'"boss"') for line in lines], "line 3, in role"),
     ],
 )

@@ -95,7 +95,9 @@ def test_a_long_thread_keeps_its_task_and_its_conditions(memory):
     tell(memory, task, *chatter[:30], condition, *chatter[30:], thread="letter")
     user = memory._archive.user("wp")
     in_view = {message.id for message in memory.history("wp", "letter", last=6)}
-    context = gather(memory._archive, memory._recaller, user, Need("Warmer, please.", 1_700, "letter", in_view))
+    context = gather(
+        memory._archive, memory._recaller, memory._profiles, user, Need("Warmer, please.", 1_700, "letter", in_view)
+    ).context
     assert task in context.text and condition in context.text
     assert in_view.isdisjoint(source.id for source in context.sources)
 

@@ -1,13 +1,12 @@
 """Forgetting takes what came from a message, and nothing that merely resembles it."""
 
-import threading
-import time
 
 import pytest
 from scripted import calls
 from talk import config, say, stored_bytes, texts, turn
 
 from threadkeep import ThreadkeepError, build_graph
+from threadkeep.memory.turn.steps import Turns
 
 
 @pytest.fixture
@@ -110,22 +109,28 @@ def test_a_confirmation_erases_no_message_that_came_after_the_preview(memory, na
 
 @pytest.mark.parametrize("everything", [False, True])
 @pytest.mark.parametrize("durability", [None, "async"])
-def test_a_forget_just_after_the_models_answer_leaves_nothing_in_a_checkpoint(
-    graph, memory, model, db, everything, durability
+@pytest.mark.parametrize("moment", ["the answer", "the commit", "the checkpoint"])
+def test_a_forget_at_any_point_of_a_turn_leaves_nothing_in_a_checkpoint(
+    graph, memory, model, db, monkeypatch, everything, durability, moment
 ):
-    for delay in range(12):
-        word = f"zanzibar{delay}q"
-        [secret] = memory.add("wp", [{"text": f"The safe word is {word}."}])
+    [secret] = memory.add("wp", [{"text": "The safe word is zanzibar."}])
+    forgets = []
 
-        def forget(secret=secret, delay=delay):
-            time.sleep(delay / 700)
-            memory.forget("wp", **{"everything": True} if everything else {"ids": [secret]})
+    def forget_after(point, result=None):
+        if point == moment and not forgets:
+            forgets.append(memory.forget("wp", **{"everything": True} if everything else {"ids": [secret]}))
+        return result
 
-        racing = threading.Thread(target=forget)
-        model.will(lambda prompt, racing=racing, word=word: racing.start() or f"It is {word}." * (word in model.shown))
-        graph.invoke({"messages": "What is the safe word?"}, config(f"t{delay}"), durability=durability)
-        racing.join()
-        assert word.encode() not in stored_bytes(db)
+    def put(config, checkpoint, *more):
+        saved = stock_put(config, checkpoint, *more)
+        return forget_after("the checkpoint", saved) if "It is zanzibar" in repr(checkpoint) else saved
+
+    stock_commit, stock_put = Turns.commit, graph.checkpointer.put
+    monkeypatch.setattr(Turns, "commit", lambda *given: forget_after("the commit", stock_commit(*given)))
+    monkeypatch.setattr(graph.checkpointer, "put", put)
+    model.will(lambda prompt: forget_after("the answer", "It is zanzibar."))
+    graph.invoke({"messages": "What is the safe word?"}, config(), durability=durability)
+    assert (len(forgets), b"zanzibar" in stored_bytes(db)) == (1, False)
 
 
 def test_a_forget_during_a_call_that_then_fails_leaves_nothing(graph, memory, model, db):

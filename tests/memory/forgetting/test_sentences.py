@@ -90,11 +90,12 @@ def test_forgetting_a_topic_revives_none_that_was_removed(memory):
     assert topics(memory) == []
 
 
-def test_forgetting_a_correction_does_not_revive_the_wrong_value(memory, db):
-    memory.add("wp", [{"text": "I live in Leeds."}])
-    memory.correct("wp", memory.facts("wp")[0].id, "Zanzibarquux")
-    assert memory.forget("wp", facts=memory.facts("wp")).restored == ()
-    assert (memory.facts("wp"), b"Zanzibarquux" in stored_bytes(db)) == ([], False)
+def test_forgetting_a_value_that_was_corrected_does_not_revive_the_one_before(memory, db):
+    memory.add("wp", [{"text": "I like jaz."}])
+    for value in ("zanzibarquux", "jazz"):
+        memory.correct("wp", memory.facts("wp")[0].id, value)
+    assert memory.forget("wp", facts=[memory.facts("wp", history=True)[1]]).restored == ()
+    assert ([fact.value for fact in memory.facts("wp")], b"zanzibarquux" in stored_bytes(db)) == (["jazz"], False)
 
 
 def test_forgetting_reads_only_what_it_concerns(memory, monkeypatch):

@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 
 import pytest
 from remarks import REMARKS, small_talk
-from talk import say
+from talk import say, sources
 
 from threadkeep import Memory, build_graph
 from threadkeep.formats import read_document
@@ -145,7 +145,7 @@ def test_a_corrected_message_is_quoted_with_the_correction_and_both_are_recorded
     memory.correct("wp", memory.facts("wp")[0].id, "sesame")
     for question in ["Am I allergic to soy?", "Am I allergic to sesame?"]:
         assert "You are allergic to sesame." in say(build_graph(memory), question, thread=question)
-    quotes = memory.history("wp", "Am I allergic to soy?")[-1].details["quotes"]
+    quotes = [m.id for _, m in sources(memory, memory.history("wp", "Am I allergic to soy?")[-1], "quote")]
     assert quotes == [source, *memory.facts("wp")[0].sources]
 
 
