@@ -2,9 +2,10 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import takewhile
 from typing import Any, cast
 
 from langchain.agents.middleware import ModelRequest
@@ -19,25 +20,28 @@ from threadkeep.models.chat.roles import alternating, may_be_strict
 from threadkeep.nodes import prompt, steps, window
 from threadkeep.nodes.setup import Run
 from threadkeep.nodes.state import Shown, TurnState, advanced
-from threadkeep.records import Source
+from threadkeep.records import Link, Source
 
 Request = ModelRequest[Any]
 
 _RUNNING_TURNS = 256
+_WORTH_CARRYING = 10  # times as long as what was recalled for it: such a turn costs more to send anew than that to keep
 
 
 @dataclass(frozen=True)
 class _Chosen:
     shown: Shown
-    sources: list[Source]
-    outdated: set[str | None]  # the turn's messages that were written under another prompt, in another process
+    sources: list[Source] = field(default_factory=list)
+    outdated: set[str | None] = field(default_factory=set)  # messages that were written under another prompt
+    recalled_for: dict[str, list[AnyMessage]] = field(default_factory=dict)  # by the question's ID
+    archive_as_of: tuple[int, int] = (0, 0)
 
 
 class Requests:
     def __init__(self, recall: BaseTool) -> None:
         self._recall = recall
-        # For each running turn, so that its prompt stays the same. That must not wait in the agent's state.
-        self._chosen: OrderedDict[tuple[str, str, float], _Chosen] = OrderedDict()
+        # For each recent turn, so that its prompt stays the same. That must not wait in the agent's state.
+        self._chosen: OrderedDict[Hashable, _Chosen] = OrderedDict()
         self._lock = threading.Lock()
 
     def with_memory(self, request: Request, state: TurnState, run: Run) -> tuple[TurnState, Request]:
@@ -63,18 +67,11 @@ class Requests:
     def for_subagent(self, request: Request, run: Run) -> Request:
         """It is told what memory has on its task, and nothing of it is stored."""
         task = next((words_of(message) for message in reversed(request.messages) if message.type == "human"), "")
-        key = run.user, f"{run.thread}\0{task}", float(run.turns.erasures(run.user) or 0)
-        if (chosen := self._chosen.get(key)) is None:
-            text = run.setup.memory.context(
-                run.user, task[:2_000].strip() or "-", None, run.setup.prompt_tokens // 2, run.setup.shared
-            ).text
-            today = f"{date.today():%A, %Y-%m-%d}"
-            chosen = self._keep(
-                key,
-                _Chosen(
-                    Shown(today=today, profile=text, conversation=[], recalled="", has_cut_results=False), [], set()
-                ),
-            )
+        if (chosen := self._chosen.get(key := (run.user, run.thread, task, _archive_as_of(run)))) is None:
+            tokens, today = run.setup.prompt_tokens // 2, f"{date.today():%A, %Y-%m-%d}"
+            text = run.setup.memory.context(run.user, task[:2_000].strip() or "-", None, tokens, run.setup.shared).text
+            shown = Shown(today=today, profile=text, conversation=[], recalled="", has_cut_results=False)
+            chosen = self._keep(key, _Chosen(shown))
         rules = memory_rules(chosen.shown["today"], chosen.shown["profile"])
         inherited = {message.id for message in request.messages[: window.question_at(request.messages)]}
         return request.override(
@@ -90,18 +87,44 @@ class Requests:
     def _chosen_for(self, state: TurnState, run: Run) -> _Chosen:
         if chosen := self._chosen.get(key := (run.user, run.thread, state["this_turn"]["began"])):
             return chosen
+        as_of, earlier = _archive_as_of(run), self._chosen.get((run.user, run.thread))
         progress = steps.context(advanced(state, sources=[]), run, run.setup.prompt_tokens)["this_turn"]
-        written = window.answers_in(state["messages"], progress["turn"]["question"])
-        return self._keep(
-            key, _Chosen(cast(Shown, progress["shown"]), steps.sources_in(progress), {m.id for m in written})
-        )
+        shown, question = cast(Shown, progress["shown"]), progress["turn"]["question"]
+        written = {message.id for message in window.answers_in(state["messages"], question)}
+        chosen = _Chosen(shown, steps.sources_in(progress), written, {question: prompt.recalled_message(shown)}, as_of)
+        if earlier and earlier.archive_as_of == as_of and not shown["has_cut_results"]:
+            chosen = _with_earlier_recalls(chosen, earlier)
+        return self._keep(key, self._keep((run.user, run.thread), chosen))
 
-    def _keep(self, key: tuple[str, str, float], chosen: _Chosen) -> _Chosen:
+    def _keep(self, key: Hashable, chosen: _Chosen) -> _Chosen:
         with self._lock:
             self._chosen[key] = chosen
+            self._chosen.move_to_end(key)
             while len(self._chosen) > _RUNNING_TURNS:
                 self._chosen.popitem(last=False)
         return chosen
+
+
+def _archive_as_of(run: Run) -> tuple[int, int]:
+    """It changes when a message is edited or forgotten."""
+    user = run.turns.archive.user(run.user)
+    return (user.erasures, user.rewrites) if user else (0, 0)
+
+
+def _with_earlier_recalls(chosen: _Chosen, earlier: _Chosen) -> _Chosen:
+    """A long turn keeps what was recalled for it, so that the provider's cache of its results still holds."""
+    listed, conversation, carried = chosen.shown["conversation"], list[AnyMessage](), dict[str, list[AnyMessage]]()
+    for at, message in enumerate(listed):
+        if recalled := earlier.recalled_for.get(str(message.id)):
+            answers = takewhile(lambda each: each.type != "human", listed[at + 1 :])
+            if sum(len(answer.text) for answer in answers) > _WORTH_CARRYING * len(recalled[0].text):
+                conversation += carried.setdefault(str(message.id), recalled)
+        conversation.append(message)
+    sources = [
+        source for source in earlier.sources if carried and source.link in (Link.RECALLED, Link.FACT, Link.SHARED)
+    ]
+    shown = chosen.shown | {"conversation": conversation}
+    return replace(chosen, shown=shown, sources=[*sources, *chosen.sources], recalled_for=carried | chosen.recalled_for)
 
 
 def _without_thinking(held: Sequence[AnyMessage], ids: set[str | None] | None) -> list[AnyMessage]:

@@ -142,3 +142,16 @@ def test_most_of_a_prompt_begins_the_next_one(bot, model):
         shares, earlier = [*shares, same / (len(earlier) or 1)], stable
     assert "part 0." not in earlier
     assert sum(shares[20:]) / 40 > 0.85
+
+
+def test_a_long_turn_stays_as_it_was_sent_until_something_is_forgotten(memory, model):
+    [note] = memory.add("wp", [{"text": "The files are about zanzibar."}])
+    middleware = ThreadkeepMiddleware(memory, window=100, prompt_tokens=100_000)
+    agent = create_agent(model.will(calls(("read", {"path": "a"}))), [read], middleware=[middleware])
+    for text in ("What are my files about?", "Thanks."):
+        say(agent, text)
+    assert texts(model.prompts[-1][: len(model.prompts[-2])]) == texts(model.prompts[-2])
+    assert "zanzibar" in model.shown
+    memory.forget("wp", ids=[note])
+    say(agent, "And now?")
+    assert "zanzibar" not in model.shown
