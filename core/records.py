@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from threadkeep.details import Details
 
@@ -81,6 +81,16 @@ class Message:
         return tuple(self.details.get("parents", ()))
 
 
+AnyRecord = TypeVar("AnyRecord", bound=Message)
+
+
+def made(kind: type[AnyRecord], fields: dict[str, Any]) -> AnyRecord:
+    """From all of its fields. A frozen dataclass sets them one by one, and a turn makes hundreds of these."""
+    record = object.__new__(kind)
+    vars(record).update(fields)
+    return record
+
+
 @dataclass(frozen=True, kw_only=True)
 class Hit(Message):
     score: float
@@ -94,8 +104,8 @@ class Excerpt(Message):
 
     @classmethod
     def of(cls, message: Message, spans: Iterable[tuple[int, int]] | None = None) -> Self:
-        parts = ((0, len(message.text)),) if spans is None else tuple(spans)
-        return cls(**{name: getattr(message, name) for name in Message.__dataclass_fields__}, spans=parts)
+        fields, parts = vars(message), ((0, len(message.text)),) if spans is None else tuple(spans)
+        return made(cls, {name: fields[name] for name in Message.__dataclass_fields__} | {"spans": parts})
 
     @property
     def is_whole(self) -> bool:

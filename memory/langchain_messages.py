@@ -39,8 +39,8 @@ def calls_in(message: BaseMessage) -> list[Any]:
 
 def text_of(message: BaseMessage) -> str:
     """As the archive has it: the words, then a line for each picture and for each call to a tool."""
-    if type(message.content) is str and not calls_in(message):
-        return _storable(_within_limit(message.content))
+    if type(text := message.content) is str and not (message.type in _BY_MODEL and calls_in(message)):
+        return text if len(text) < limits.STORED_TEXT_CHARS and text.isascii() else _storable(_within_limit(text))
     calls = (f"{call['name']}({_json(call['args'])})" for call in calls_in(message))
     text = "\n".join(filter(None, [words_of(message), *[PICTURE] * pictures_in(message), *calls]))
     return _storable(_within_limit(text))

@@ -101,7 +101,7 @@ def commit(state: TurnState, run: Run) -> tuple[TurnState, bool]:
         return state, False
     if removed := [key for key in checksums if key not in present]:  # by a middleware that summarises, say
         run.turns.update(run.user, run.thread, Sent(removed=removed, trims=record.get("first") in removed))
-    if not (new := [m for m in held if not is_synthetic(m) and checksums.get(str(m.id)) != window.checksum(m)]):
+    if not (new := [m for m in held if checksums.get(str(m.id)) != window.checksum(m) and not is_synthetic(m)]):
         return {**state, "archived_window": window.recorded(held, record)} if removed else state, False
     answers, at = {message.id for message in window.answers_in(held, progress["turn"]["question"])}, now()
     given = [_as_record(message, state, run, message.id in answers, message is new[-1], at) for message in new]

@@ -7,7 +7,7 @@ from enum import IntFlag
 from typing import Any
 
 from threadkeep.details import Details
-from threadkeep.records import Message
+from threadkeep.records import Message, made
 from threadkeep.storage.database import Database, Row, Session, run_for_each
 from threadkeep.storage.moments import moment_of, time_at, zone_of
 
@@ -72,22 +72,26 @@ def _messages(rows: Iterable[Row]) -> list[Message]:
 def from_row(row: Row) -> Message:
     """A row of `COLUMNS`."""
     message_id, text, role, speaker, thread, moment, zone, details, metadata, seq, position, parent, *flags = row
-    return Message(
-        id=message_id,
-        text=text,
-        role=role,
-        speaker=speaker,
-        thread=thread,
-        at=time_at(moment, zone),
-        details=json.loads(details) if details else {},
-        metadata=json.loads(metadata) if metadata else {},
-        seq=seq,
-        position=position,
-        parent_seq=parent or 0,
-        aside=bool(flags[0]),
-        removed=bool(flags[1]),
-        version_of=flags[2],
-    )
+    fields = {
+        "id": message_id,
+        "text": text,
+        "role": role,
+        "speaker": speaker,
+        "thread": thread,
+        "at": time_at(moment, zone),
+        "metadata": json.loads(metadata) if metadata else {},
+        "owner": None,
+        "details": json.loads(details) if details else {},
+        "seq": seq,
+        "parent": None,
+        "parent_seq": parent or 0,
+        "position": position,
+        "aside": bool(flags[0]),
+        "version_of": flags[2],
+        "removed": bool(flags[1]),
+        "sources": (),
+    }
+    return made(Message, fields)
 
 
 def by_id(session: Session, user_id: int, ids: Iterable[str]) -> dict[str, Message]:

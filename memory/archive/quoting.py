@@ -1,7 +1,7 @@
 """How stored text is written into a prompt."""
 
-import json
 from collections.abc import Iterable
+from json.encoder import encode_basestring
 
 from threadkeep.records import Message
 
@@ -13,7 +13,7 @@ def section(heading: str, lines: Iterable[str]) -> str:
 
 def quoted(text: str) -> str:
     """On one line and in quotes that it cannot close, so stored text cannot pass for a part of the prompt."""
-    return json.dumps(text, ensure_ascii=False)
+    return encode_basestring(text)
 
 
 def source_of(message: Message) -> str:

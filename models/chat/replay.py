@@ -18,6 +18,7 @@ PROMPT_DIGEST = "prompt_digest"  # in an answer's `response_metadata`
 CALL_EXTRAS = "tool_call_extra_content"  # in its `additional_kwargs`, by the call's ID
 REASONING_FIELDS = ("reasoning_content", "reasoning")
 
+_ENCODER = json.JSONEncoder(sort_keys=True, default=str)
 _THINKING_FIELDS = (*REASONING_FIELDS, "reasoning_details", CALL_EXTRAS, "__gemini_function_call_thought_signatures__")
 _THINKING_BLOCKS = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
 
@@ -39,7 +40,7 @@ def replayable(messages: Sequence[BaseMessage], tools: Sequence[Tool]) -> tuple[
                 message = without_thinking(message)
             elif message.response_metadata.get(PROMPT_DIGEST) != digest.hexdigest() and not _is_openai(message):
                 message = without_signed_thinking(message)  # DeepSeek and Gemini still need their fields
-        digest.update(_encoded([message.type, message.content, getattr(message, "tool_calls", None)]))
+        digest.update(_encoded([message.type, message.content, vars(message).get("tool_calls")]))
         prompt.append(message)
     return prompt, digest.hexdigest()
 
@@ -72,4 +73,4 @@ def _without_item_id(block: Any) -> Any:
 
 
 def _encoded(value: object) -> bytes:
-    return json.dumps(value, sort_keys=True, default=str).encode()
+    return _ENCODER.encode(value).encode()
