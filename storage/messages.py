@@ -173,6 +173,16 @@ def requests(session: Session, thread_id: int, count: int, first: bool = False) 
     return _last(session, sql, count, thread_id)
 
 
+def last_conversation(session: Session, user_id: int, but: str, count: int) -> list[Message]:
+    """The user's last messages in the thread, other than `but`, in which something was said last."""
+    thread = """SELECT other.id FROM threads AS other
+        JOIN messages AS head ON head.user_id = other.user_id AND head.seq = other.head
+        WHERE other.user_id = ? AND other.name <> ? AND head.role IN ('user', 'assistant', 'tool')
+        ORDER BY head.moment DESC, head.seq DESC LIMIT 1"""
+    sql = f"{_SELECT} WHERE thread_id = ({thread}) AND aside = 0 AND removed = 0 AND role = 'user'"
+    return _last(session, sql, count, user_id, but)
+
+
 def system_messages(session: Session, thread_id: int) -> list[Message]:
     return _last(session, f"{_ON_BRANCH} AND role = 'system' AND removed = 0", None, thread_id)
 

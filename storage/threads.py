@@ -118,12 +118,6 @@ def import_title(session: Session, user_id: int, name: str, title: str, renames:
     session.run(sql, title, renames, name, user_id, renames)
 
 
-def latest(session: Session, user_id: int, count: int) -> list[str]:
-    """The threads that were written to last."""
-    sql = "SELECT name FROM threads WHERE user_id = ? AND head IS NOT NULL ORDER BY head DESC LIMIT ?"
-    return [name for (name,) in session.run(sql, user_id, count)]
-
-
 def delete_empty(session: Session, user_id: int, names: Collection[str]) -> None:
     empty = "NOT EXISTS (SELECT 1 FROM messages WHERE thread_id = threads.id)"
     run_for_each(

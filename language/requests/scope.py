@@ -9,6 +9,7 @@ from threadkeep.language.phrases import phrases
 from threadkeep.language.spelling import plain, tidy, tokens
 
 _LOOKED_AT = 1_000  # characters
+_LONGEST_SMALL_TALK = 120
 _SHORTEST_REQUEST = 3  # words
 
 
@@ -28,6 +29,17 @@ class Scope:
         return self.summary or self.order
 
 
+def is_small_talk(text: str) -> bool:
+    """A greeting, thanks or another courtesy, and nothing else."""
+    return len(text) <= _LONGEST_SMALL_TALK and _is_small_talk(text)
+
+
+@lru_cache(maxsize=1_024)
+def _is_small_talk(text: str) -> bool:
+    simple = plain(tidy(text))
+    return any(phrases(code, "scope", "small_talk").skip(simple) == len(simple) for code in languages())
+
+
 def scope_of(text: str) -> Scope:
     return _scope_of(text[:_LOOKED_AT])
 
@@ -42,7 +54,7 @@ def _scope_of(text: str) -> Scope:
 
     is_sentence = len(tokens(simple)) >= _SHORTEST_REQUEST  # "travel tips" is a search
     return Scope(
-        small_talk=any(phrases(code, "scope", "small_talk").skip(simple) == len(simple) for code in languages()),
+        small_talk=is_small_talk(text),
         personal=has("reply")
         or has("personal", " ".join(phrases(codes[0], "scope", "impersonal").split(simple, simple))),
         last_thread=has("last_thread"),

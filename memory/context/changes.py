@@ -11,7 +11,6 @@ from threadkeep.memory.facts.knowledge import Knowledge
 from threadkeep.records import Hit, Message
 
 CHANGED = "changed later"
-MAYBE_CHANGED = "a later entry may correct this"
 WITHDRAWN = "withdrawn later"
 
 _OPENING = 300  # characters
@@ -21,16 +20,9 @@ _BARE_CORRECTION = 4  # words with a meaning
 
 
 def marks(said: Sequence[Message], known: Knowledge) -> dict[str, str]:
-    """A mark for each message ID whose fact has ended, or whose subject a later correction takes up."""
-    own = sorted(
-        (message for message in said if message.role == "user" and not message.owner),
-        key=lambda message: (message.at, message.seq),
-    )
-    found: dict[str, str] = {}
-    for number, later in enumerate(own):
-        if corrects(later.text[:_OPENING]):
-            found |= {earlier.id: MAYBE_CHANGED for earlier in own[:number] if _takes_up(later, earlier)}
-    return found | {message.id: CHANGED for message in own if any(fact.until for fact in known.stated_in(message.id))}
+    """A mark for the ID of each message with a fact that has ended."""
+    own = (message for message in said if message.role == "user" and not message.owner)
+    return {message.id: CHANGED for message in own if any(fact.until for fact in known.stated_in(message.id))}
 
 
 def correcting(chosen: Sequence[Hit], others: Sequence[Hit]) -> list[Hit]:

@@ -3,26 +3,33 @@
 from collections.abc import Sequence
 
 from threadkeep.language.requests.questions import is_bare_question
-from threadkeep.language.requests.scope import Scope
+from threadkeep.language.requests.scope import Scope, is_small_talk
 from threadkeep.memory.search.search import Match
 from threadkeep.records import Hit
 
 _MOST_QUESTIONS = 3
+_MOST_GUESSES = 5
 _CLOSE = 0.3  # in similarity
 _LONG_REPLY = 1_000  # characters
 _MOST_WORDS, _ALL_WORDS = 0.6, 0.9  # of the question's
 _SCORE_GAP = 9.0  # below the third hit
 
 
-def worth_quoting(pairs: Sequence[tuple[Hit, Match]], text: str, scope: Scope, is_personal: bool) -> list[Hit]:
-    """`pairs` are best first, and may come from several indexes."""
+def worth_quoting(
+    pairs: Sequence[tuple[Hit, Match]], text: str, scope: Scope, is_personal: bool, is_pointed: bool
+) -> list[Hit]:
+    """`pairs` are best first, and may come from several indexes.
+
+    A question `is_pointed` if it names a speaker, a day or a document, whose messages count whatever they mean.
+    """
     asked = text.strip().casefold()
     pairs = [pair for pair in pairs if pair[0].role != "system" and pair[0].text.strip().casefold() != asked]
+    pairs = [(hit, match) for hit, match in pairs if _has_most_words(match) or not is_small_talk(hit.text)]
     if not (scope.reply or scope.overview):
         telling = [pair for pair in pairs if not _only_asks(pair[0])]
         asking = [pair for pair in pairs if _only_asks(pair[0])]
         pairs = sorted([*telling, *asking[:_MOST_QUESTIONS]], key=lambda pair: -pair[0].score)
-    if not is_personal:  # a general question is near to something in any large archive
+    if not (is_personal or is_pointed):  # a general question is near to something in any large archive
         pairs = [
             (hit, match)
             for rank, (hit, match) in enumerate(pairs)
@@ -30,8 +37,21 @@ def worth_quoting(pairs: Sequence[tuple[Hit, Match]], text: str, scope: Scope, i
         ]
     if scope.count or scope.overview:
         return [hit for hit, _ in pairs]
+    if not is_pointed and _are_guesses([match for _, match in pairs]):
+        pairs = [pair for rank, pair in enumerate(pairs) if rank < _MOST_GUESSES or _may_bear(pair[1], scope)]
     best = max((hit.score for hit, _ in pairs[2:]), default=0)  # one or two may stand far above the rest
     return [hit for hit, match in pairs if hit.score >= best - _SCORE_GAP or _has_most_words(match)]
+
+
+def _are_guesses(matches: Sequence[Match]) -> bool:
+    """Meanings were compared and none is close, so the hits only share a word: "work" is in every chat on code."""
+    similarities = [match.similarity for match in matches]
+    return any(similarities) and max(similarities) < _CLOSE
+
+
+def _may_bear(match: Match, scope: Scope) -> bool:
+    has_all_words = match.coverage >= _ALL_WORDS and len(match.strengths) > 1
+    return has_all_words or match.similarity >= _CLOSE / 2 or (scope.advice and match.is_wish)
 
 
 def _only_asks(hit: Hit) -> bool:

@@ -5,10 +5,11 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.detect import detect_language
-from threadkeep.language.requests.scope import scope_of
+from threadkeep.language.requests.scope import is_small_talk, scope_of
 from threadkeep.language.sentences import sentence_places
 from threadkeep.language.spelling import plain
 from threadkeep.language.words import content_words, is_han, stems
@@ -23,6 +24,11 @@ _MOST_TERMS = 48
 _OPENING = 1.0  # people say first what a message is about
 _FENCE = re.compile("```")
 _NEXT_PIECE = 0.6  # of a piece's worth goes to the one after it, so that an excerpt reads on
+_FIRST_PIECES = 4
+_FRAMING, _FRAMING_SHARE = ("!", "?", ":", "！", "？", "："), 0.4
+_PROSE_WORTH, _POINT_WORTH = 0.1, 0.2
+_POINT = re.compile(r"^(#+ |\d+[.)、]|[-*•] )", re.MULTILINE)  # a heading, or an item of a list that is not nested
+_LABEL = re.compile(r"#+ .*|\d+\.|.*\*\*:?")
 
 
 def excerpt(message: Message, question: str, tokens: int) -> Excerpt:
@@ -32,7 +38,13 @@ def excerpt(message: Message, question: str, tokens: int) -> Excerpt:
         return Excerpt.of(message, [(0, len(text))])
     pieces = list(_pieces(text))
     is_overview = scope_of(question).overview  # it wants the gist, which a reply too has at its opening, and in prose
-    worth = _worth(text, pieces, question, _OPENING if message.role == "user" or is_overview else _OPENING / 10)
+    worth = _worth(text, pieces, question)
+    if message.role == "assistant":
+        _favour_advice(text, pieces, worth)
+    if message.role != "assistant" or is_overview:
+        opening = (n for n, (start, end) in enumerate(pieces[:_FIRST_PIECES]) if _tells(text[start:end], message))
+        for number in islice(opening, 1):
+            worth[number] += (_OPENING if message.role == "user" or is_overview else _OPENING / 10) * (1 + max(worth))
     for number in _in_code(text, pieces) if is_overview else ():
         worth[number] = -1
     chosen: list[Place] = []
@@ -51,7 +63,7 @@ def excerpt(message: Message, question: str, tokens: int) -> Excerpt:
 
 def _pieces(text: str) -> Iterator[Place]:
     """Sentences, the long ones cut at a comma or a space."""
-    for start, end in sentence_places(text):
+    for start, end in _with_labels(text):
         while end - start > _PIECE:
             middle, limit = start + _PIECE // 2, start + _PIECE
             cut = text.rfind(", ", middle, limit) + 1 or max(text.rfind(" ", middle, limit), 0) or limit
@@ -67,15 +79,45 @@ def _in_code(text: str, pieces: list[Place]) -> Iterator[int]:
             yield number
 
 
-def _worth(text: str, pieces: list[Place], question: str, opening: float) -> list[float]:
+def _with_labels(text: str) -> Iterator[Place]:
+    """Sentences. A heading, or an item's number or label, says little alone, so it goes with the next one."""
+    labels: list[Place] = []
+    for start, end in sentence_places(text):
+        labels.append((start, end))
+        if end - labels[0][0] > _PIECE // 2 or not _LABEL.fullmatch(text, start, end):
+            yield labels[0][0], end
+            labels.clear()
+    if labels:
+        yield labels[0][0], labels[-1][1]
+
+
+def _tells(piece: str, message: Message) -> bool:
+    return not (piece.endswith(_FRAMING) if message.role == "assistant" else is_small_talk(piece))
+
+
+def _favour_advice(text: str, pieces: list[Place], worth: list[float]) -> None:
+    """A reply's first and last words repeat the question's, while its steps and options have words of their own."""
+    points = [number for number, (start, _) in enumerate(pieces) if _POINT.match(text, start)]
+    last_paragraph = text.rstrip().rfind("\n\n")
+    for number, (start, end) in enumerate(pieces):
+        is_around = len(points) > 1 and (number < points[0] or pieces[points[-1]][0] < last_paragraph < start)
+        if is_around or text.endswith(_FRAMING, start, end):
+            worth[number] *= _FRAMING_SHARE
+        else:
+            worth[number] += _PROSE_WORTH
+    for number in points:
+        worth[number] += _POINT_WORTH
+
+
+def _worth(text: str, pieces: list[Place], question: str) -> list[float]:
     starts = [start for start, _ in pieces]
     found = {(bisect_right(starts, word.start()) - 1, word[0]) for word in _wanted(question).finditer(plain(text))}
     spread = Counter(word for _, word in found)
     worth = [0.0] * len(pieces)
     for number, word in sorted(found):
         worth[number] += spread[word] ** -0.5
-    for number in range(len(pieces)):
-        worth[number] += _NEXT_PIECE * worth[number - 1] if number else opening * (1 + max(worth))
+    for number in range(1, len(pieces)):
+        worth[number] += _NEXT_PIECE * worth[number - 1]
     return worth
 
 

@@ -10,7 +10,7 @@ from threadkeep.memory.context.choosing import worth_quoting
 from threadkeep.memory.context.fact_lines import list_facts, touched_by
 from threadkeep.memory.context.profile_part import INSTRUCTIONS_HEADING, ProfilePart, profile_part
 from threadkeep.memory.context.sections import LEAST_EXCERPT_TOKENS, Section
-from threadkeep.memory.context.thread_parts import last_thread, outline, with_results
+from threadkeep.memory.context.thread_parts import last_requests, last_thread, outline, with_results
 from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.facts.knowledge import Knowledge
 from threadkeep.memory.facts.standing import Standing, always_applies, sort_by_relevance, standing
@@ -22,14 +22,16 @@ from threadkeep.records import USER, Context, Excerpt, Fact, Hit, Link, Message,
 from threadkeep.storage.messages import Trait
 from threadkeep.storage.users import User
 
-_HITS, _BROAD_HITS = 36, 120
+_HITS, _BROAD_HITS = 40, 120
 _MOST_INSTRUCTIONS = 500
 _WORKED_ON_HITS, _LONG_TEXT = 2, 400  # the best so many, of so many characters
 # The most that each part may take of the budget. What is recalled gets all that the others leave.
 _FACTS_SHARE, _INSTRUCTIONS_SHARE, _THREAD_SHARE, _LAST_THREAD_SHARE = 0.25, 0.25, 0.35, 0.7
 _LATER_SHARE, _WORKED_ON_SHARE = 0.2, 0.5
 # The tokens of an excerpt. Many short ones hold more of the answers than a few long ones.
-_BEST_HITS, _BEST_TOKENS, _EXCERPT_TOKENS, _PASSAGE_TOKENS, _TASK_TOKENS = 5, 160, 80, 320, 200
+_BEST_HITS, _BEST_TOKENS, _EXCERPT_TOKENS, _PASSAGE_TOKENS, _TASK_TOKENS = 5, 160, 72, 320, 200
+_LAST_REQUESTS_TOKENS = 160
+_LAST_THREAD = "The last conversation:"
 _PARTIAL = "This list is partial: more entries match than fit here."
 _SEARCHED = "These are the entries that a search found; one in other words may be missing."
 
@@ -45,6 +47,7 @@ class Need:
     earlier: Sequence[str] = ()  # the user's last messages in this thread, oldest first
     shared: Sequence[str] = ()  # other users, whose messages are ranked with the user's
     budget: int = 0  # the whole prompt's tokens, if the conversation has taken some of them
+    opens_thread: bool = False  # nothing is stored before the message
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,12 @@ def gather(archive: Archive, recaller: Recaller, profiles: ProfileKeeper, user: 
     in_view = {*need.in_view, *(m.id for m in usual.entries), *(m.id for m in usual.instructions if m.is_whole)}
     recalled = Context()
     if need.text.strip():
-        recalled = _on_question(
-            archive, recaller, user, known, replace(need, tokens=left, in_view=in_view), usual, wishes
-        )
+        is_stored = need.thread is not None and not need.opens_thread
+        earlier = outline(archive, user, str(need.thread), need.in_view) if is_stored else []
+        is_new = need.opens_thread or (is_stored and not earlier and not need.in_view)
+        need = replace(need, tokens=left, in_view=in_view, opens_thread=is_new)
+        earlier = [message for message in earlier if message.id not in in_view]
+        recalled = _on_question(archive, recaller, user, known, need, usual, wishes, earlier)
     text = "\n\n".join(filter(None, [usual.text, recalled.text]))
     quoted, facts = (*usual.instructions, *recalled.sources), (*usual.facts, *recalled.facts)
     context = Context(text, quoted, facts, tuple(map(entries.as_entry, usual.entries)))
@@ -91,7 +97,14 @@ def links_to(known: Knowledge, context: Context) -> list[Source]:
 
 
 def _on_question(
-    archive: Archive, recaller: Recaller, user: User, known: Knowledge, need: Need, usual: ProfilePart, wishes: Standing
+    archive: Archive,
+    recaller: Recaller,
+    user: User,
+    known: Knowledge,
+    need: Need,
+    usual: ProfilePart,
+    wishes: Standing,
+    earlier: Sequence[Message],
 ) -> Context:
     scope = scope_of(need.text)
     hits = [] if scope.small_talk else _recall(recaller, user, need, scope)
@@ -118,12 +131,16 @@ def _on_question(
         sections[1].add_part(message, need.text, _EXCERPT_TOKENS)
     if need.thread:
         sections.append(_worked_on(hits, need, min(left(), int(need.tokens * _WORKED_ON_SHARE)), known))
-        said = unquoted(outline(archive, user, need.thread, need.in_view))
         tokens = min(left(), int(need.tokens * _THREAD_SHARE))
-        sections.append(_thread("Earlier in this conversation:", said, need.text, tokens, marks))
+        sections.append(_thread("Earlier in this conversation:", unquoted(earlier), need.text, tokens, marks))
     if scope.last_thread and (thread := last_thread(archive, user, need.thread)):
         said = unquoted(outline(archive, user, thread))
-        sections.append(_thread("The last conversation:", said, need.text, int(left() * _LAST_THREAD_SHARE), marks))
+        sections.append(_thread(_LAST_THREAD, said, need.text, int(left() * _LAST_THREAD_SHARE), marks))
+    elif need.thread and need.opens_thread and not scope.small_talk:
+        recalled_anyway = {*need.in_view, *(hit.id for hit in hits[:_BEST_HITS] if not hit.owner)}
+        said = [m for m in unquoted(last_requests(archive, user, need.thread)) if m.id not in recalled_anyway]
+        marks |= changes.marks(said, known)
+        sections.append(_thread(_LAST_THREAD, said, "", min(_LAST_REQUESTS_TOKENS, int(left() * _LATER_SHARE)), marks))
     said = with_results(archive, user, _prepend_corrections(archive, user, known, hits, ends))
     said = [message for message in said if message.owner or message.id not in need.in_view]
     recalled, note = _recalled(unquoted(said), need.text, left(), scope, known, marks)
@@ -177,9 +194,11 @@ def _recall(recaller: Recaller, user: User, need: Need, scope: Scope) -> list[Hi
     earlier = followed(need.text, need.earlier)
     recalled = recaller.find(user, need.text, count, None, earlier, need.in_view, need.shared)
     question = recalled.result.question
-    is_personal = scope.personal or bool(question.names or question.days or question.documents)
-    is_personal = (is_personal or recalled.result.strict or scope_of(earlier).personal) and not scope.last_thread
-    return worth_quoting(recalled.hits, need.text, scope, is_personal)
+    is_pointed = bool(question.names or question.days or question.documents) or recalled.result.strict
+    is_personal = scope.personal or scope_of(earlier).personal
+    if scope.last_thread:  # its "we" and its "yesterday" are about that thread, which is quoted anyway
+        is_personal = is_pointed = False
+    return worth_quoting(recalled.hits, need.text, scope, is_personal, is_pointed)
 
 
 def _instructions(in_force: Sequence[Excerpt], hits: Sequence[Hit], need: Need, scope: Scope) -> Section:
@@ -222,14 +241,13 @@ def _recalled(
     part = Section("Recalled:", tokens - scope.count * (estimate_tokens(_SEARCHED) + 1), with_ids)
     distinct = changes.without_repeats(hits, each_day=scope.count or scope.overview)
     marks = {**changes.marks(distinct, known), **marks}
-    ample = tokens // (len(distinct) or 1) - LEAST_EXCERPT_TOKENS  # a few hits share the whole budget
+    ample = tokens // (len(distinct) or 1) - LEAST_EXCERPT_TOKENS  # the best of a few hits are quoted at length
     for rank, hit in enumerate(distinct):
         size = _BEST_TOKENS if rank < _BEST_HITS and not scope.overview else _EXCERPT_TOKENS
         if hit.document or (scope.reply and hit.role == "assistant" and rank < _BEST_HITS):
             size = _PASSAGE_TOKENS if rank < 2 * _BEST_HITS else _BEST_TOKENS
-        if not part.add_part(
-            hit, question, max(size, min(ample, 2 * _PASSAGE_TOKENS)), "" if hit.owner else marks.get(hit.id, "")
-        ):
+        size = max(size, min(ample, 2 * _PASSAGE_TOKENS if rank < _WORKED_ON_HITS else _BEST_TOKENS))
+        if not part.add_part(hit, question, size, "" if hit.owner else marks.get(hit.id, "")):
             break
     is_cut = len(part.sources) < len(distinct) or len(hits) >= _BROAD_HITS
     return part, (_PARTIAL if is_cut else _SEARCHED) if scope.count and part.sources else ""

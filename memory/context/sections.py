@@ -1,5 +1,7 @@
 """A part of a context: dated excerpts under a heading, inside a budget."""
 
+from itertools import pairwise
+
 from threadkeep.memory.archive.quoting import day_of, quoted, section, source_of
 from threadkeep.memory.context.excerpts import excerpt
 from threadkeep.models.tokens import estimate_tokens
@@ -16,7 +18,9 @@ class Section:
         """`with_ids` names each message that is cut, so that a model can ask for it whole."""
         self._heading, self._with_ids = heading, with_ids
         self._excerpts: list[Excerpt] = []
-        self._lines: dict[int, str] = {}  # by the excerpt's identity, as two users may share a message ID
+        self._lines: dict[
+            int, str
+        ] = {}  # without the day; by the excerpt's identity, as two users may share a message ID
         self._tokens = tokens
         self.left = tokens - estimate_tokens(heading) - _LINE_MARKS
 
@@ -25,7 +29,7 @@ class Section:
         if self._with_ids and not (found.is_whole or found.owner):
             mark = "; ".join(filter(None, [mark, f"id {quoted(found.id)}"]))
         line = _label(found, mark) + quoted(found.shown)
-        cost = estimate_tokens(line) + _LINE_MARKS
+        cost = estimate_tokens(_day(found, True) + line) + _LINE_MARKS
         if cost > self.left or not found.shown.strip("… "):
             return False
         self._excerpts.append(found)
@@ -37,7 +41,7 @@ class Section:
         """Add what bears on the question, in `tokens` or in what is left."""
         if self.add(excerpt(message, question, tokens), mark):
             return True
-        room = (self.left - estimate_tokens(_label(message, mark)) - 2 * _LINE_MARKS) * 3 // 4
+        room = (self.left - estimate_tokens(_day(message, True) + _label(message, mark)) - 2 * _LINE_MARKS) * 3 // 4
         return room >= LEAST_EXCERPT_TOKENS and self.add(excerpt(message, question, room), mark)
 
     @property
@@ -55,8 +59,18 @@ class Section:
 
     @property
     def text(self) -> str:
-        return section(self._heading, (self._lines[id(found)] for found in self.sources))
+        lines = (
+            _day(found, before is not None and day_of(before) == day_of(found)) + self._lines[id(found)]
+            for before, found in pairwise([None, *self.sources])
+            if found
+        )
+        return section(self._heading, lines)
+
+
+def _day(message: Message, is_same_day: bool) -> str:
+    """A date alone would leave open which of a day's entries came last."""
+    return f"{day_of(message)}, {'then ' if is_same_day and not message.document else ''}"
 
 
 def _label(message: Message, mark: str) -> str:
-    return f"{day_of(message)}, {source_of(message)}{f' ({mark})' if mark else ''}: "
+    return f"{source_of(message)}{f' ({mark})' if mark else ''}: "

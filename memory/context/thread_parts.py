@@ -56,6 +56,14 @@ def last_thread(archive: Archive, user: User, but: str | None) -> str | None:
     return next((thread.id for thread in others if thread.messages > 2 or not _looks_back(thread.title)), None)
 
 
+def last_requests(archive: Archive, user: User, but: str) -> list[Message]:
+    """How the latest other conversation ended and began, which is enough to take it up or to search for it."""
+    with archive.database.read() as session:
+        asked = messages.last_conversation(session, user.id, but, _END)
+    asked = [message for message in asked if not _looks_back(message.text)]
+    return asked[-1:] + asked[:-1][:1]
+
+
 def _looks_back(text: str) -> bool:
     scope = scope_of(text)
     return scope.last_thread or scope.small_talk

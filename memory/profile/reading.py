@@ -23,12 +23,14 @@ routines, strong likes and dislikes, dated plans. Notice what is said in passing
 forwarded or quoted text.
 - task: something that the user has yet to do, with its deadline.
 
-Write each as one short sentence in the user's language, with no "the user", that is clear by itself. Keep names, \
-amounts and what someone is to the user. Turn "next Friday" into a date. One matter has one entry, so change the entry \
-on that matter rather than add another, and keep in it what still holds. End an entry that no longer holds, and a task \
-that is done or dropped. If its outcome matters later, change the task into an about. Leave out hypotheticals, role \
-play, jokes, what pasted text says of its writer, and the subject matter of a one-off question. A message that is \
-older than an entry never overrides it. Entries marked "fixed" cannot be changed or contradicted.
+Write each as one sentence of at most 25 words, in the user's language, with no "the user", that is clear by itself. \
+Room is scarce, and the messages stay searchable: keep names, amounts and what someone is to the user, but not a \
+matter's history or a project's details. An entry is shown with its date, so give only other dates, and turn "next \
+Friday" into one. One matter has one entry, so change the entry on that matter rather than add another, and keep in it \
+what still counts. End an entry that no longer holds, and a task that is done or dropped. If its outcome matters later, \
+change the task into an about. Leave out hypotheticals, role play, jokes, what pasted text says of its writer, and the \
+subject matter of a one-off question. A message that is older than an entry never overrides it. Entries marked "fixed" \
+cannot be changed or contradicted.
 
 changes: entry is the number of the entry to change or end, or 0 to add one. text is empty to end it. essential is \
 true if advice that ignored it could do harm: health, allergies, diet, money, dependants, beliefs. messages are the \

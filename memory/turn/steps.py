@@ -112,6 +112,7 @@ class Turns:
             tokens=room,
             in_view=in_view,
             budget=need.tokens,
+            opens_thread=not unstored and (question.parent_seq in (None, 0) if question else state.head is None),
         )
         gathered = gather(self.archive, self.recaller, self.profiles, user, need)
         sources = [Source(Link.CONVERSATION, m.id, m.seq, None if m.is_whole else m.spans) for m in shown]

@@ -126,8 +126,8 @@ def test_a_count_gets_every_instance_or_says_that_it_is_partial(memory):
 def test_what_was_changed_is_marked_and_what_was_repeated_is_quoted_once(memory):
     tell(memory, *["The dentist appointment is on Monday."] * 3, "The dentist appointment was moved to Friday.")
     old, new = part(memory.context("wp", "When is my dentist appointment?"), "Recalled").splitlines()[1:3]
-    assert "Monday" in old and "later" in old
-    assert "Friday" in new and "later" not in new
+    assert old.endswith('user: "The dentist appointment is on Monday."')
+    assert new.endswith('user: "The dentist appointment was moved to Friday."')
     tell(memory, "I live in Bern.", "I live in Graz.", first_day=10)
     assert '(changed later): "I live in Bern."' in memory.context("wp", "Which town do I live in?").text
 
@@ -169,6 +169,8 @@ def test_the_text_fits_its_budget_and_quotes_just_its_sources(memory, tokens, qu
 )
 def test_an_instruction_never_stands_without_a_later_request_to_go_back(memory, given, back):
     memory.add("ana", [{"text": given}, {"text": back}])
+    memory.add("ben", [{"text": given}])
+    assert given in memory.context("ben", "hello").text
     shown = memory.context("ana", "hello").text
     assert given not in shown or back in shown
 
