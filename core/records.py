@@ -133,6 +133,7 @@ class Fact:
     since: datetime
     until: datetime | None
     sources: tuple[str, ...]  # message IDs
+    kin: str | None = None  # what the subject is to the user, if someone else has the same name
 
 
 @dataclass(frozen=True)

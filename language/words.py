@@ -1,4 +1,4 @@
-"""Text as the words that search compares: lower case, without accents, and Chinese in ones and twos."""
+"""Text as the words that search compares: lower case, without accents, and Chinese Simplified, in ones and twos."""
 
 import re
 import threading
@@ -9,10 +9,15 @@ from functools import cache
 import Stemmer
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
+from threadkeep.language.chinese import simplified
 
 HAN = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002ffff"
 _RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _HAN_RUN = re.compile(f"([{HAN}]+)")
+
+_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")  # where a word begins inside a name
+_LONGEST_NAME = 60  # a longer run of letters is a key or encoded data
+_LETTERS = re.compile(r"[A-Za-z0-9]{4,}")
 
 
 class _Folding(dict[int, str]):
@@ -29,7 +34,7 @@ class _Folding(dict[int, str]):
 
 def _folded_character(character: str) -> str:
     if character.isalnum():
-        return character
+        return simplified(character)
     return f" {character} " if unicodedata.category(character) == "So" else " "  # an emoji is a word
 
 
@@ -52,6 +57,12 @@ def words(text: str) -> list[str]:
     if folded.isascii():
         return folded.split()
     return _HAN_RUN.sub(lambda run: f" {' '.join(_ones_and_twos(run[0]))} ", folded).split()
+
+
+def camel_case_names(text: str) -> dict[str, str]:
+    """Each name such as parseHTTPHeader, with its words: "parse HTTP Header"."""
+    names = (name for name in _LETTERS.findall(text) if _HUMP.search(name)) if _HUMP.search(text) else ()
+    return {name: _HUMP.sub(r" \g<0>", name) for name in names if len(name) <= _LONGEST_NAME}
 
 
 def spaced(text: str) -> str:

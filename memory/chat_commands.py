@@ -200,7 +200,7 @@ def _propose_forgetting_thread(asking: Asking, user: User | None) -> Reply:
 
 
 def _worded(fact: Fact, language: str) -> str:
-    return describe(fact.subject, fact.relation, fact.value, language)
+    return describe(fact.subject, fact.relation, fact.value, language, fact.kin)
 
 
 def _follows_model(asking: Asking, user: User | None) -> bool:

@@ -1,4 +1,4 @@
-"""The messages that a caller hands to `Memory.add`: our dicts, OpenAI's, or LangChain's objects."""
+"""The messages that a caller hands to `Memory.add`: our dicts, OpenAI's, the AI SDK's, or LangChain's objects."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -8,6 +8,7 @@ from typing import Any
 
 from threadkeep import limits
 from threadkeep.errors import InputError
+from threadkeep.memory.ai_sdk_messages import as_openai, is_from_ai_sdk
 from threadkeep.memory.archive.inputs import checked_json, checked_name, checked_text, checked_time, new_id, now
 from threadkeep.records import THREAD_END, Message
 
@@ -23,7 +24,12 @@ def checked_messages(given: Iterable[Any], thread: str | None = None) -> list[Me
     if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable) or hasattr(given, "content"):
         raise InputError('messages must be a list, such as [{"role": "user", "content": "..."}].')
     at, thread = now(), DEFAULT_THREAD if thread is None else checked_name(thread, "thread")
-    return [_message(fields, f"Message {number}", at, thread) for number, fields in enumerate(given, 1)]
+    return [
+        _message(fields, what, at, thread)
+        for number, one in enumerate(given, 1)
+        for what in [f"Message {number}"]
+        for fields in (as_openai(one, what) if is_from_ai_sdk(one) else [one])
+    ]
 
 
 def checked_metadata(given: object, what: str) -> dict[str, Any]:
@@ -57,6 +63,8 @@ def _message(given: Any, what: str, default_time: datetime, thread: str) -> Mess
     role = _role_named(fields["role"]) if "role" in fields else _ROLES.get(speaker or "", "user")
     if role is None:
         raise InputError(f"{what}'s role must be user, assistant, system or tool, not {fields['role']!r:.60}.")
+    if not speaker and given.get("name") and role in ("user", "assistant"):  # a tool's message is named for the tool
+        speaker = checked_name(given["name"], f"{what}'s name")
     message = Message(
         id=checked_name(fields["id"], f"{what}'s id") if "id" in fields else new_id(),
         text=given.get("text", given.get("content")),

@@ -9,7 +9,7 @@ from typing import Any
 from threadkeep.details import Details
 from threadkeep.records import Message
 from threadkeep.storage.database import Database, Row, Session, run_for_each
-from threadkeep.storage.moments import moment_of, time_at, zone_of
+from threadkeep.storage.moments import moment_of, written_at, zone_of
 
 _PAGE = 2_000
 _FROM = "FROM messages JOIN threads ON threads.id = thread_id"
@@ -78,7 +78,7 @@ def from_row(row: Row) -> Message:
         role=role,
         speaker=speaker,
         thread=thread,
-        at=time_at(moment, zone),
+        at=written_at(moment, zone),
         details=json.loads(details) if details else {},
         metadata=json.loads(metadata) if metadata else {},
         seq=seq,

@@ -8,7 +8,7 @@ from datetime import datetime
 from threadkeep.records import Statement
 from threadkeep.storage import users
 from threadkeep.storage.database import Row, Session, run_for_each
-from threadkeep.storage.moments import time_at
+from threadkeep.storage.moments import written_at
 
 BY_RULE = "rule"
 BY_MODEL = "model"
@@ -76,7 +76,7 @@ def _sourced(row: Row) -> Sourced:
     subject, relation, value, holds, sure, kin, replaces, origin, source, seq, moment, zone, position = row[:13]
     thread, number, fact_id, follows, revised, details = row[13:]
     statement = Statement(subject, relation, value, bool(holds), bool(sure), kin, replaces)
-    at, order, edited = time_at(moment, zone), (moment, position, seq), '"edited":true' in (details or "")
+    at, order, edited = written_at(moment, zone), (moment, position, seq), '"edited":true' in (details or "")
     return Sourced(statement, origin, source, seq, at, order, thread, number, fact_id, follows, revised, edited)
 
 

@@ -94,7 +94,7 @@ def show_messages(messages: Iterable[Message], with_thread: bool = False, most_c
 def show_facts(facts: Sequence[Fact]) -> None:
     def row(fact: Fact) -> list[str]:
         held = f"{fact.since:%Y-%m-%d}" + (f" to {fact.until:%Y-%m-%d}" if fact.until else "")
-        subject = "you" if fact.subject == USER else fact.subject
+        subject = "you" if fact.subject == USER else fact.subject + (f" ({fact.kin})" if fact.kin else "")
         return [fact.id, subject, fact.relation.replace("_", " "), fact.value, held, fact.sources[-1]]
 
     table(["ID", "Who", "What", "Value", "Since", "Message"], map(row, facts))

@@ -86,5 +86,5 @@ def known(facts: list[Fact]) -> list[KnownFact]:
 
 
 def _worded(fact: Fact) -> KnownFact:
-    text = describe(fact.subject, fact.relation, fact.value, DEFAULT_LANGUAGE)
+    text = describe(fact.subject, fact.relation, fact.value, DEFAULT_LANGUAGE, fact.kin)
     return KnownFact.model_validate(vars(fact) | {"text": text, "sources": fact.sources[-_MOST_SOURCES:]})

@@ -33,7 +33,7 @@ def read_fact(served: Serving, id: str) -> FactDetails:
     ever = served.memory.facts(served.user, history=True)
     if (fact := next((each for each in ever if each.id == id), None)) is None:
         raise HTTPException(404, "There is no such fact. It may have been forgotten.")
-    alike = [each for each in ever if (each.subject, each.relation) == (fact.subject, fact.relation)]
+    alike = [each for each in ever if (each.subject, each.kin, each.relation) == (fact.subject, fact.kin, fact.relation)]
     return FactDetails(
         fact=FactView.of(fact),
         sources=list(map(Quote.of, served.messages(fact.sources[-_MOST_SHOWN:]))),

@@ -110,10 +110,11 @@ class FactView(BaseModel):
     since: datetime
     until: datetime | None
     sources: list[str]
+    kin: str | None = Field(description="What the subject is to the user, if someone else has the same name.")
 
     @classmethod
     def of(cls, fact: Fact) -> Self:
-        return cls(**vars(fact), text=describe(fact.subject, fact.relation, fact.value, DEFAULT_LANGUAGE))
+        return cls(**vars(fact), text=describe(fact.subject, fact.relation, fact.value, DEFAULT_LANGUAGE, fact.kin))
 
 
 class EntryView(BaseModel):

@@ -34,7 +34,7 @@ def framing(text: str) -> Framing:
     for start, end in sentence_places(text):
         sentence = simple[start:end]
         for language in _spoken(text[start:end]):
-            if _has(sentence, language, "frame") or _has(sentence, language, "game"):
+            if any(_has(sentence, language, entry) for entry in ("frame", "game", "letter")):
                 return Framing(text[:start], sure_until)
             if end == len(text.rstrip()) and _has(sentence, language, "points_back"):
                 return Framing("", 0)

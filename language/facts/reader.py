@@ -20,6 +20,7 @@ _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _MOVES = "moves", "opening"
 _AMBIGUOUS = "guesses", "given_name", *_MOVES  # "I moved to X" may be said of a town or of a database
 _JOBS = "works_at", "works_as"
+_TASTES = "likes", "dislikes", "prefers"
 
 
 @dataclass
@@ -69,12 +70,22 @@ class Reader:
                 or self._respelling(clause)
             )
             self.opening = self.opening and not clause.simple
+            if not said and not items and self._was_an_adjective(clause):
+                self.statements[-1] = replace(self.statements[-1], sure=False)
             if not said and self.last and self.last.relation in LISTED:
                 items.append(clause)
                 continue
             self._continue_list(items)
             self._note(said)
         self._continue_list(items)
+
+    def _was_an_adjective(self, following: Clause) -> bool:
+        """The comma of "I prefer clear, concise answers" cut the value short."""
+        last = self.last
+        if not (last and last.holds and last.relation in _TASTES and last.value.islower() and " " not in last.value):
+            return False
+        more = read_values(following.written, last.relation, self.language)
+        return len(more) == 1 and " " in more[0] and plain(f"{last.value}, {more[0]}") in self.sentence
 
     def _without_apposition(self, sentence: str) -> str:
         """The commas of "my brother, Rui, lives…" part no clauses."""

@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from threadkeep.language.catalog import DEFAULT_LANGUAGE, languages
 from threadkeep.language.phrases import vocabulary, word_set
 from threadkeep.language.spelling import plain, tidy
-from threadkeep.language.words import fold, stems
+from threadkeep.language.words import fold, stems, stop_words
 from threadkeep.records import USER
 
 PEOPLE_AND_PETS = (
@@ -30,6 +30,7 @@ SIMILAR_NAME, BY_ID = "~", "#"
 # Relations that are never facts. They say what a message does to its neighbours in the thread.
 CORRECTS_LAST, FRAMES_NEXT, GAME = "talk:corrects_last", "talk:frames_next", "talk:game"
 _ALIKE = 0.6  # the share of their letters that a name and its correction have in common
+_RESPELLED = 0.8  # the same, of two spellings of one name
 _OPPOSITES = {"likes": "dislikes", "dislikes": "likes"}
 
 
@@ -42,9 +43,14 @@ def is_name(relation: str) -> bool:
     return relation == "name" or relation in PEOPLE_AND_PETS
 
 
-def similar_names(name: str, other: str) -> bool:
+def similar_names(name: str, other: str, least: float = _ALIKE) -> bool:
     first, second = plain(name).partition(" ")[0], plain(other).partition(" ")[0]
-    return first.startswith(second) or SequenceMatcher(None, first, second).ratio() >= _ALIKE
+    return first.startswith(second) or SequenceMatcher(None, first, second).ratio() >= least
+
+
+def is_respelling(name: str, other: str) -> bool:
+    """Sara and Sarah, or Pip and Pippa; not Mark and Mary."""
+    return similar_names(name, other, _RESPELLED) or similar_names(other, name, _RESPELLED)
 
 
 def opposite(relation: str) -> str | None:
@@ -64,7 +70,18 @@ def value_key(value: str, relation: str | None = None) -> str:
     if relation and is_name(relation):
         return " ".join(words) or value
     start = next((at for at, word in enumerate(words) if word not in _leading_words()), 0)
+    if start and _is_title(value, words[start], relation):
+        start = 0
     return " ".join(stems([_affixes().sub("", word) for word in words[start:]], DEFAULT_LANGUAGE)) or value
+
+
+def _is_title(value: str, first_word: str, relation: str | None) -> bool:
+    """The article belongs to "The Who", and among topics to "The Police", but not to "the WHO"."""
+    name = value.partition(" ")[2]
+    return not name.isupper() and (
+        first_word in stop_words(DEFAULT_LANGUAGE)
+        or (relation == "favorite_topic" and name.istitle() and value.lower().startswith("the "))
+    )
 
 
 @cache
@@ -77,9 +94,12 @@ def _affixes() -> re.Pattern[str]:
     return re.compile("|".join(filter(None, (data["facts"].get("affixes") for data in languages().values()))))
 
 
-def describe(subject: str, relation: str, value: str, language: str) -> str:
-    """A fact as a sentence to the user."""
+def describe(subject: str, relation: str, value: str, language: str, kin: str | None = None) -> str:
+    """A fact as a sentence to the user. `kin` tells its subject from a namesake."""
     data = languages()[language]["facts"]
+    if kin:
+        label = data["labels"].get(kin, kin)
+        subject = f"{subject} ({label[0].lower()}{label[1:]})"
     templates = data["about_user" if subject == USER else "about_other"]
     kind, label = relation, relation.replace("_", " ")
     if relation == "summary_length" and value in data["lengths"]:

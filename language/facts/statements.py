@@ -9,7 +9,7 @@ from threadkeep.language.facts.clauses import asserted_clauses, prose_sentences
 from threadkeep.language.facts.frames import Framing, frames_next, framing, game_change
 from threadkeep.language.facts.kin import opens_with_kin
 from threadkeep.language.facts.reader import Reader
-from threadkeep.language.facts.relations import CORRECTS_LAST, FRAMES_NEXT, GAME
+from threadkeep.language.facts.relations import CORRECTS_LAST, FRAMES_NEXT, GAME, favorite, is_single
 from threadkeep.language.facts.support import has_other_subject
 from threadkeep.language.phrases import WORD_START, phrases, word_set
 from threadkeep.language.requests.commands import is_no
@@ -46,14 +46,16 @@ def find_statements(
 
 
 def find_signals(text: str, found: Collection[Statement]) -> Iterator[Statement]:
-    """Guesses with no value: that the message changes something that `found` leaves open, or frames later ones."""
+    """Statements with no value: that the message changes something that `found` leaves open, or frames later ones."""
     if (begins := game_change(text)) is not None:
         yield Statement(USER, GAME, "", holds=begins, sure=False)
+    language = opening_language(text) or DEFAULT_LANGUAGE
+    if len(text) <= LONGEST_MESSAGE:
+        yield from _ended_favorites(text, language, found)
     if len(text) > _LONGEST_NEWS:
         return
     if frames_next(text):
         yield Statement(USER, FRAMES_NEXT, "", sure=False)
-    language = opening_language(text) or DEFAULT_LANGUAGE
     simple = plain(text.strip())
     corrects = len(text) <= _LONGEST_CORRECTION and phrases(language, "statements", "corrects").starting(simple)
     if corrects and not any(statement.sure for statement in found) and not (simple.endswith("?") or is_no(text)):
@@ -65,6 +67,17 @@ def find_signals(text: str, found: Collection[Statement]) -> Iterator[Statement]
         touched = dict.fromkeys(match.meaning for clause in own for match in matters.each(plain(clause)))
         if not opens_with_kin(text) or "partner" in touched:
             yield from (Statement(USER, relation, "", sure=False) for relation in touched if relation not in settled)
+
+
+def _ended_favorites(text: str, language: str, found: Collection[Statement]) -> Iterator[Statement]:
+    """ "My new favourite band…" ends the old one. With no kind named, it may correct the message before it."""
+    news = phrases(language, "statements", "new_favorite", WORD_START)
+    for clause in own_clauses(text, language) if news.within(plain(text)) else ():
+        for match in news.each(plain(clause)):
+            if not (thing := match.part("thing", clause)):
+                yield Statement(USER, CORRECTS_LAST, "", sure=False)
+            elif is_single(relation := favorite(thing, language)) and all(s.relation != relation for s in found):
+                yield Statement(USER, relation, "", holds=False)
 
 
 def own_clauses(text: str, language: str) -> list[str]:

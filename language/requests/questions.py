@@ -10,9 +10,11 @@ from threadkeep.language.facts.relations import favorite
 from threadkeep.language.phrases import phrases
 from threadkeep.language.sentences import sentences
 from threadkeep.language.spelling import plain, tidy
+from threadkeep.language.words import spaced
 
 _LONGEST = 300  # of the part of a sentence that is looked at
 _LONGEST_FOLLOW_UP = 120
+_LONGEST_FRAGMENT = 5  # words
 _END_MARKS = " .!?。！？,，"
 
 
@@ -39,7 +41,8 @@ def is_bare_question(text: str) -> bool:
     """Whether the text is a short question from its first word on, unlike "I lost my key, what now?"."""
     if len(text) > _LONGEST_FOLLOW_UP or not only_asks(text):
         return False
-    return _asks(text.strip().rstrip("?？"), _languages_of(text))
+    is_fragment = len(spaced(text).split()) <= _LONGEST_FRAGMENT and "," not in plain(text)  # "padlock number?"
+    return is_fragment or _asks(text.strip().rstrip("?？"), _languages_of(text))
 
 
 def is_follow_up(text: str) -> bool:

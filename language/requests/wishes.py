@@ -61,7 +61,7 @@ def subject_of(wish: str) -> set[str]:
 
 
 def _sentences_opening(text: str, entry: str, language: str | None) -> Iterator[Place]:
-    """What follows a colon, a quotation mark or a blank line may be pasted, so no wish begins there."""
+    """What follows a colon, a quotation mark, a blank line or a salutation may be pasted, so no wish begins there."""
     head = text[:_LOOKED_AT]
     simple, places = plain(head), sentence_places(head)
     for code in _spoken(head, language):
@@ -77,6 +77,8 @@ def _sentences_opening(text: str, entry: str, language: str | None) -> Iterator[
             if not is_asking and any(phrases(code, "wishes", entry).starting(sentence, p) for p in {at, 0}):
                 found = True
                 yield start, len(head.rstrip()) if sentence.endswith(":") else end  # a list follows
+            if end < len(head) and phrases(code, "statements", "letter", WORD_START).within(sentence):
+                break
         if found:
             return
 

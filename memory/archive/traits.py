@@ -10,6 +10,7 @@ from threadkeep.language.requests.questions import is_bare_question
 from threadkeep.language.requests.wishes import instructions_in, states_preference, withdrawals_in
 from threadkeep.records import Message
 from threadkeep.storage.messages import Derived, Trait
+from threadkeep.storage.moments import moment_of, written_at, zone_of
 
 _READ_CHARS = 2_000
 _READ_OF_REPLY = 300  # its opening takes up what was said; the dates further on are examples and plans
@@ -27,7 +28,7 @@ def derive(message: Message) -> Derived:
     text = text[:_READ_OF_REPLY] if message.role == "assistant" else text
     traits |= Trait.NAMES_SOMETHING.value * names_something(text)
     traits |= Trait.ABOUT_WRITER.value * has_first_person(text)
-    spans = spans_mentioned(text, message.at.date())
+    spans = spans_mentioned(text, written_at(moment_of(message.at), zone_of(message.at)).date())
     if not spans:
         return Derived(traits)
     narrowest = min(spans, key=lambda span: span.last - span.first)

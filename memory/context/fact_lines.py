@@ -28,14 +28,15 @@ def list_facts(known: Knowledge, facts: Sequence[Fact], tokens: int) -> tuple[st
     lines: dict[Fact, str] = {}
     left = min(tokens, _MOST_TOKENS)
     for fact in dict.fromkeys(facts):
-        line = _line(fact, known.kin_of(fact))
+        line = _line(fact)
         if (left := left - estimate_tokens(line) - 1) < 0:
             break
         lines[fact] = line
     return section("Facts:", lines.values()), list(lines)
 
 
-def _line(fact: Fact, kin: str | None) -> str:
-    subject = "user" if fact.subject == USER else quoted(clip_to_tokens(fact.subject, 15)) + f" ({kin})" * bool(kin)
+def _line(fact: Fact) -> str:
+    name = quoted(clip_to_tokens(fact.subject, 15)) + (f" ({fact.kin})" if fact.kin else "")
+    subject = "user" if fact.subject == USER else name
     relation = " ".join(fact.relation.replace("pref:", "prefers ").replace("_", " ").split())[:60]
     return f"{subject}, {relation}: {quoted(clip_to_tokens(fact.value, 40))}"

@@ -68,12 +68,6 @@ class Knowledge:
             person = self._spans[link.id].linked
             return self._of([person] if person else [], relation, None)
 
-    def kin_of(self, fact: Fact) -> str | None:
-        """What its subject is to the user, if someone else has the same name."""
-        with self._lock:
-            person = self._spans[fact.id].person
-            return min(person.kin, default=None) if len(self._ledger.people[entity(person.name)]) > 1 else None
-
     def mentioning(self, wanted: Iterable[str]) -> list[Fact]:
         """The latest facts with any of these words: those with the most last, and among equals the newest."""
         with self._lock:
@@ -188,7 +182,9 @@ class Knowledge:
             self._spans[span.id] = span
             since, until = next(iter(span.stated.values())).at, span.ended_by.at if span.ended_by else None
             sources = tuple(dict.fromkeys(sourced.source for sourced in span.stated.values()))
-            facts.append(Fact(span.id, span.person.name, span.relation, span.value, since, until, sources))
+            person = span.person
+            kin = min(person.kin, default=None) if len(self._ledger.people[entity(person.name)]) > 1 else None
+            facts.append(Fact(span.id, person.name, span.relation, span.value, since, until, sources, kin))
         return facts
 
 

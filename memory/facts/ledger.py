@@ -178,8 +178,9 @@ class Ledger:
         return span
 
     def _linked(self, said: Statement, replaced: Sequence[Span]) -> Person:
-        """Whom a link names. Someone whose name is corrected keeps their facts."""
-        person = next((span.linked for span in replaced if span.linked), None)
+        """Whom a link names. Someone whose name is respelled keeps their facts; another name is another person."""
+        respelled = (span.linked for span in replaced if relations.is_respelling(said.value, span.value))
+        person = next(filter(None, respelled), None)
         if person is None:
             return self._person(said.value, said.relation)
         self.people[entity(person.name)].remove(person)

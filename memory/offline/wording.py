@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
 
 from threadkeep.language.catalog import say
 from threadkeep.language.facts.relations import describe
@@ -38,10 +37,12 @@ def _without_heading(text: str, passage: Message) -> str:
 
 
 def described(facts: Sequence[Fact | Statement], language: str) -> str:
-    kinds = list(dict.fromkeys((fact.subject, fact.relation) for fact in facts))
-    ordered = sorted(facts, key=lambda fact: kinds.index((fact.subject, fact.relation)))
+    values: dict[tuple[str, str, str | None], list[str]] = {}
+    for fact in facts:
+        kin = fact.kin if isinstance(fact, Fact) else None
+        values.setdefault((fact.subject, fact.relation, kin), []).append(fact.value)
     separator = say(language, "list_separator")
     return " ".join(
-        describe(subject, relation, separator.join(fact.value for fact in same), language)
-        for (subject, relation), same in groupby(ordered, key=lambda fact: (fact.subject, fact.relation))
+        describe(subject, relation, separator.join(same), language, kin)
+        for (subject, relation, kin), same in values.items()
     )

@@ -129,7 +129,7 @@ def _overrule(archive: Archive, session: Session, user: User, entry: ProfileEntr
 
 def _of_fact(fact: Fact) -> ProfileEntry:
     kind = "wish" if fact.relation.startswith(_WISHES) else "about"
-    text = describe(fact.subject, fact.relation, fact.value, DEFAULT_LANGUAGE)
+    text = describe(fact.subject, fact.relation, fact.value, DEFAULT_LANGUAGE, fact.kin)
     return ProfileEntry(fact.id, kind, text, fact.since, fact.until, fact.sources)
 
 

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import chain, count
@@ -12,10 +12,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from threadkeep.language.words import content_words, words
+from threadkeep.language.words import camel_case_names, content_words, words
 from threadkeep.storage.messages import Trait
 
-LAYOUT = 1  # raise it when a saved batch would come out differently, as with another way to split words
+LAYOUT = 3  # raise it when a saved batch would come out differently, as with another way to split words
+_SHORT_MESSAGE = 12  # distinct words
 _ROLE_NAMES = "user", "assistant", "tool", "system", "document", "summary", "profile"
 ROLES = {role: number for number, role in enumerate(_ROLE_NAMES, 1)}
 _NUMBERS = np.dtype(
@@ -71,6 +72,8 @@ class Batch:
         threads = {name: place for place, name in enumerate(dict.fromkeys(entry.thread for entry in entries))}
         speakers = {name: place for place, name in enumerate(dict.fromkeys(entry.speaker for entry in entries))}
         said = [dict.fromkeys(words(f"{e.document} {e.heading} {e.text}" if e.document else e.text)) for e in entries]
+        for entry, distinct in zip(entries, said, strict=True):
+            distinct.update(dict.fromkeys(words(" ".join(camel_case_names(entry.text).values()))))
         headings = [
             {w for w in content_words(e.heading, None) if not w.isdigit()} if e.heading else () for e in entries
         ]
@@ -103,8 +106,9 @@ class Batch:
         return cls(numbers, Postings(said, *parts[:2]), Postings(headings, *parts[2:]), threads, speakers, documents)
 
 
-def _wording(entry: Entry, distinct: Iterable[str]) -> int:
-    if not entry.traits & Trait.ONLY_ASKS.value:
+def _wording(entry: Entry, distinct: Collection[str]) -> int:
+    is_short = entry.role == "user" and entry.traits and len(distinct) <= _SHORT_MESSAGE  # a store's item has no traits
+    if not (is_short or entry.traits & Trait.ONLY_ASKS.value):
         return 0
-    text = " ".join(sorted(distinct)).encode()
+    text = " ".join([entry.speaker, *sorted(distinct)]).encode()
     return zlib.crc32(text) << 31 ^ zlib.adler32(text)

@@ -9,11 +9,13 @@ from threadkeep.memory.search.batch import ROLES, Batch, Postings
 from threadkeep.memory.search.column import Column
 from threadkeep.memory.search.lexicon import Lexicon
 from threadkeep.storage.messages import Trait
+from threadkeep.storage.moments import local_offset
 
 Rows = NDArray[np.intp]
 
 
 _DAY = 86_400_000_000
+_QUARTER_HOUR = _DAY // 96
 _FIRST_DAY_OF_1970 = 719_163
 _EPISODE_PAUSE = _DAY // 4
 _EPISODE_LENGTH = 100
@@ -36,7 +38,7 @@ class Index:
     def __init__(self) -> None:
         self.lexicon, self.headings = Lexicon(), Lexicon()
         self.documents: dict[int, str] = {}  # the name of each thread that is a document
-        self.zone: int | None = None  # of the user's last message, in seconds
+        self.zone = 0  # of the user's last message, in seconds
         self.threads: dict[str, int] = {}
         self.speakers: dict[str, int] = {}
         self.key, self.moment = Column(np.int64), Column(np.int64)
@@ -46,7 +48,7 @@ class Index:
         self.position, self.heading_length = Column(np.int64), Column(np.int32)
         # People who chat spread a thought over many messages. A note, a passage or a turn with an assistant is whole.
         self.alone = Column(np.bool_)
-        self.wording = Column(np.int64)  # the same for two bare questions with the same words
+        self.wording = Column(np.int64)  # the same for two short messages or bare questions with the same words
         self.before, self.after = Column(np.intp), Column(np.intp)
         self.episode = Column(np.intp)  # the row that began this stretch of conversation
         self.depth = Column(np.int32)  # how many messages came before it since the last long pause
@@ -67,7 +69,7 @@ class Index:
         self.documents |= {threads[place]: name for place, name in batch.documents}
         self.thread.extend(np.array(threads, np.int32)[numbers["thread"]])
         self.speaker.extend(np.array(speakers, np.int32)[numbers["speaker"]])
-        self.day.extend((numbers["moment"] + numbers["zone"] * 1_000_000) // _DAY + _FIRST_DAY_OF_1970)
+        self.day.extend((numbers["moment"] + _offsets(numbers["moment"], numbers["zone"]) * 1_000_000) // _DAY + _FIRST_DAY_OF_1970)
         self.alive.extend(np.ones(len(numbers), np.bool_))
         for name in _AS_IN_BATCH:
             getattr(self, name).extend(numbers[name])
@@ -148,6 +150,14 @@ class Index:
             earlier.append(self.before.values[earlier[-1]])
             later.append(self.after.values[later[-1]])
         return np.stack([*earlier[:0:-1], *later])
+
+
+def _offsets(moments: NDArray[np.int64], zones: NDArray[np.int64]) -> NDArray[np.int64]:
+    """As `written_at` has them. A zone's offset changes only on a quarter of an hour."""
+    quarters, of_row = np.unique(moments[zones == 0] // _QUARTER_HOUR, return_inverse=True)
+    offsets = zones.copy()
+    offsets[zones == 0] = np.array([local_offset(q * _QUARTER_HOUR) for q in quarters.tolist()], np.int64)[of_row]
+    return offsets
 
 
 def _add(lexicon: Lexicon, postings: Postings, first_row: int) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta, timezone
+from datetime import date
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,10 @@ from threadkeep.language.names import asks_for_name
 from threadkeep.language.requests.questions import is_question, topic_of
 from threadkeep.language.requests.scope import Scope, scope_of
 from threadkeep.language.requests.subjects import named_day_words, names_document
-from threadkeep.language.words import content_words, fold, is_han, stems, words
+from threadkeep.language.words import camel_case_names, content_words, fold, is_han, stems, words
+from threadkeep.memory.archive.inputs import now
 from threadkeep.memory.search.index import Index
+from threadkeep.storage.moments import moment_of, written_at
 
 MOST_TERMS = 48
 _MOST_CHARS = 4_000
@@ -61,10 +63,12 @@ def read_question(index: Index, text: str, earlier: str = "") -> Question:
     bare = _WORD.sub(lambda word: "" if fold(word[0]).partition(" ")[0] in named else word[0], topic)
     if not content_words(bare, language):
         bare = topic
+    unknown = [parts for name, parts in camel_case_names(bare).items() if not len(index.lexicon.rows(fold(name)))]
     days = tuple(spans_mentioned(text, _today(index)))
     days_of_month = {str(span.first.day) for span in days if span.first == span.last}  # "3 May" is not about threes
     only_dating = days_of_month | (named_day_words(text, language) if days else set())  # each day has its "yesterday"
-    terms = {stem: term for stem, term in _terms(bare, language, 1.0).items() if term.word not in only_dating}
+    terms = _terms(" ".join([bare, *unknown]), language, 1.0)
+    terms = {stem: term for stem, term in terms.items() if term.word not in only_dating}
     terms = _terms(earlier, language, _EARLIER_WEIGHT if terms else 1.0, followed=True) | terms
     chosen = sorted(terms.values(), key=lambda term: (-term.weight, -len(term.word)))[:MOST_TERMS]
     scope = scope_of(text)
@@ -86,7 +90,7 @@ def read_question(index: Index, text: str, earlier: str = "") -> Question:
 
 def _today(index: Index) -> date:
     """Where the user last wrote from."""
-    return date.today() if index.zone is None else datetime.now(timezone(timedelta(seconds=index.zone))).date()
+    return written_at(moment_of(now()), index.zone).date()
 
 
 def _terms(text: str, language: str | None, weight: float, followed: bool = False) -> dict[str, Term]:

@@ -27,7 +27,7 @@ def rank(
         unlifted = scores - lift  # what was asked for stays first
         scores = np.maximum(unlifted, np.minimum(scores, unlifted.max() - _JUST_BELOW))
     rows, scores = _best_first(evidence.index, rows, scores)
-    return _best_first(evidence.index, rows, scores - _REPEAT * _repeats(evidence.index, rows))
+    return _best_first(evidence.index, rows, scores - _REPEAT * _repeats(evidence, rows))
 
 
 def _best_first(index: Index, rows: Rows, scores: Scores) -> tuple[Rows, Scores]:
@@ -35,12 +35,15 @@ def _best_first(index: Index, rows: Rows, scores: Scores) -> tuple[Rows, Scores]
     return rows[order], scores[order].astype(np.float32)
 
 
-def _repeats(index: Index, rows: Rows) -> NDArray[np.bool_]:
-    """A question that was asked again, and the replies to it, must not crowd out what answers it."""
+def _repeats(evidence: Evidence, rows: Rows) -> NDArray[np.bool_]:
+    """A short message that was sent again, and the replies to a question that was, must not crowd out the answer."""
+    index, scope = evidence.index, evidence.question.scope
     before = index.before.values[rows]
     is_reply = index.is_from("assistant", rows) & index.has(Trait.ONLY_ASKS, before)
+    each_time_counts = scope.count or scope.overview or bool(evidence.question.days)  # "I went swimming", three times
+    is_short = index.has(Trait.ONLY_ASKS, rows) if each_time_counts else index.wording.values[rows] != 0
     repeats = np.zeros(len(rows), np.bool_)
-    for kind, asked in ((index.has(Trait.ONLY_ASKS, rows), rows), (is_reply, before)):
+    for kind, asked in ((is_short, rows), (is_reply, before)):
         places = np.flatnonzero(kind)
         repeats[np.delete(places, np.unique(index.wording.values[asked[places]], return_index=True)[1])] = True
     return repeats
@@ -50,7 +53,12 @@ def _candidates(evidence: Evidence, allowed: NDArray[np.bool_], seeds: int, quic
     rows = np.flatnonzero(allowed)
     if len(rows) <= 5 * seeds:
         return rows
-    best = rows[np.argpartition(-_sum(quick, evidence, rows), seeds)[:seeds]]
+    scores, wording = _sum(quick, evidence, rows), evidence.index.wording.values
+    best = rows[np.argpartition(-scores, seeds)[:seeds]]
+    wordings, times = np.unique(wording[best], return_counts=True)
+    if len(crowding := wordings[(times > seeds // 10) & (wordings != 0)]):
+        scores[np.isin(wording[rows], crowding)] = -np.inf
+        best = np.union1d(best, rows[np.argpartition(-scores, seeds)[:seeds]])
     near = np.unique(evidence.index.around(best, NEAR))
     return near[allowed[near]]
 

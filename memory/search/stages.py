@@ -21,6 +21,7 @@ _WORD_SHARES = np.array([*[0.4] * 5, 0.6, 0.75, 0.9, 1.0, 0.75, 0.6, 0.5, *[0.4]
 _MEANING_SHARES = np.array([0.03, 0.06, 0.12, 0.0, 0.09, 0.03], np.float32)  # from three before to two after
 _AMPLE_LENGTH = 50
 _DAYS_TOLD_AFTER, _DAYS_TOLD_BEFORE = 7, 2
+_FEW_DAYS = 7  # of so short a period, its own days are meant rather than the days after
 _YEAR = 365.2425
 
 _FRAGMENT = 8  # distinct words; so short a message may need those around it
@@ -185,7 +186,7 @@ def dates(evidence: Evidence, rows: Rows) -> Scores:
     for first, last in _ranges(evidence.question.days, day):
         written = np.exp(-np.maximum((day - last) / _DAYS_TOLD_AFTER, (first - day) / _DAYS_TOLD_BEFORE).clip(0, 50))
         told = (told_first <= last) & (told_last >= first) & (told_last - told_first <= np.maximum(31, last - first))
-        then = (first <= day) & (day <= last) & (told_first == 0) & (first == last)
+        then = (first <= day) & (day <= last) & (told_first == 0) & (last - first < _FEW_DAYS)
         scores = np.maximum(scores, _DATE * np.maximum(written, told) + _DATE_TOLD * told + _ON_THE_DAY * then)
     return scores
 

@@ -2,6 +2,7 @@
 // Every leaf has a row to itself, so nothing overlaps and the same facts always give the same picture.
 
 import { svg } from "./dom.js";
+import { whose } from "./fact.js";
 import { relationName, subjectName } from "./wording.js";
 
 const ROW = 46;
@@ -32,18 +33,21 @@ export function drawFacts(facts, room, onChoose) {
 
 /** The user's tree, then one for each subject that it does not reach. */
 function forest(facts) {
-  const unplaced = Map.groupBy(facts, ({ subject }) => key(subject));
+  const unplaced = Map.groupBy(facts, (fact) => key(whose(fact)));
+  const named = new Set(unplaced.keys());
+  const leadsTo = ({ value, relation }) => [whose({ subject: value, kin: relation }), value].map(key).find((each) => named.has(each));
   const grow = (name, fact) => {
-    const own = unplaced.get(key(name)) ?? [];
-    unplaced.delete(key(name));
+    const person = fact ? leadsTo(fact) : key(name);
+    const own = unplaced.get(person) ?? [];
+    unplaced.delete(person);
     const label = clipped(fact ? name : subjectName(name), VALUE_FONT);
     const relation = clipped(fact ? relationName(fact.relation) : "", RELATION_FONT);
     const children = own.toSorted((a, b) => a.relation.localeCompare(b.relation)).map((each) => grow(each.value, each));
     const rows = children.reduce((sum, child) => sum + child.rows, 0) || 1;
     return { fact, label, relation, children, rows, width: label.width + 2 * PADDING };
   };
-  const values = new Set(facts.map(({ value }) => key(value)));
-  const subjects = facts.map(({ subject }) => subject);
+  const values = new Set(facts.map(leadsTo));
+  const subjects = facts.map(whose);
   const candidates = ["user", ...subjects.filter((subject) => !values.has(key(subject))), ...subjects];
   return candidates.flatMap((subject) => (unplaced.has(key(subject)) ? [grow(subject)] : []));
 }

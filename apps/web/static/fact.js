@@ -10,6 +10,9 @@ import { quote } from "./quote.js";
 import { redraw } from "./routes.js";
 import { period, relationName } from "./wording.js";
 
+/** Two people of one name are told apart by what they are to the user. */
+export const whose = ({ subject, kin }) => (kin ? `${subject} (${kin})` : subject);
+
 export function factRow(fact, { dated = true } = {}) {
   return h("button", { class: `row fact ${fact.until ? "ended" : ""}`, onclick: () => openFact(fact) },
     h("span", { class: "grows", dir: "auto" }, fact.text),

@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { choice } from "./choice.js";
 import { fill, h } from "./dom.js";
 import { drawFacts } from "./fact-graph.js";
-import { factRow, openFact } from "./fact.js";
+import { factRow, openFact, whose } from "./fact.js";
 import { viewHeader } from "./frame.js";
 import { morph } from "./morph.js";
 import { emptyState, load } from "./notices.js";
@@ -61,7 +61,7 @@ function graph(facts) {
 function list(facts, most) {
   const userFirst = facts.toReversed().sort((a, b) => (b.subject === "user") - (a.subject === "user"));
   const element = h("div", { class: "stack" },
-    [...Map.groupBy(userFirst.slice(0, most), ({ subject }) => subject)].map(([subject, some]) =>
+    [...Map.groupBy(userFirst.slice(0, most), whose)].map(([subject, some]) =>
       h("section", null, h("h2", null, subjectName(subject)), h("div", { class: "card" }, some.map((fact) => factRow(fact))))),
     facts.length > most && h("button", { class: "button", onclick: () => element.replaceWith(list(facts, most + LISTED)) }, "Show more"));
   return element;

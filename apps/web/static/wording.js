@@ -15,12 +15,15 @@ const ROLES = {
   setting: "Set by you",
 };
 
-export const day = (at) => DAY.format(new Date(at));
-export const month = (at) => MONTH.format(new Date(at));
-export const shortDay = (at) => SHORT_DAY.format(new Date(at));
+/** The writer's clock, as in a prompt. Only UTC, which does not say where they were, becomes the reader's. */
+const asWritten = (at) => new Date(typeof at === "string" ? at.replace(/[+-](?!00:00)\d\d:\d\d$/, "") : at);
+
+export const day = (at) => DAY.format(asWritten(at));
+export const month = (at) => MONTH.format(asWritten(at));
+export const shortDay = (at) => SHORT_DAY.format(asWritten(at));
 export const isUndated = (at) => Date.parse(at) >= 0 && Date.parse(at) < Date.UTC(1970, 1); // where imports put what has no date
 export const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-export const moment = (at) => (daysAgo(at) === 0 ? TIME : MOMENT).format(new Date(at));
+export const moment = (at) => (daysAgo(at) === 0 ? TIME : MOMENT).format(asWritten(at));
 export const counted = (count, one, many = `${one}s`) => `${count.toLocaleString()} ${count === 1 ? one : many}`;
 export const speakerName = (name) => (Object.hasOwn(ROLES, name) ? ROLES[name] : name);
 export const subjectName = (subject) => (subject === "user" ? "You" : subject);
@@ -28,7 +31,7 @@ export const relationName = (relation) => relation.replace(/^pref:/, "").replace
 
 export function daysAgo(at) {
   const midnight = (date) => date.setHours(0, 0, 0, 0);
-  return Math.round((midnight(new Date()) - midnight(new Date(at))) / 86_400_000);
+  return Math.round((midnight(new Date()) - midnight(asWritten(at))) / 86_400_000);
 }
 
 export function author(message) {
