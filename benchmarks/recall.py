@@ -1,6 +1,6 @@
 """Recall@10 through the public API, by kind of question.
 
-uv run python benchmarks/recall.py DATA.jsonl [--stages] [--messy] [--vectors] [--db URL]
+uv run python benchmarks/recall.py DATA.jsonl [--stages] [--messy] [--reworded] [--vectors] [--db URL]
 uv run --group bench python benchmarks/recall.py DATA.jsonl --peers
 """
 
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from statistics import mean
 
-from histories import messy, read_histories, recall
+from histories import messy, read_histories, recall, reworded
 
 from threadkeep import Memory
 from threadkeep.memory.search import stages
@@ -65,13 +65,15 @@ def compare_peers(histories: list[dict], folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data")
-    parser.add_argument("--db", help="an empty database to use, such as PostgreSQL's URL")
-    parser.add_argument("--stages", action="store_true", help="also add the stages one by one, and leave each out")
+    parser.add_argument("--db", help="a file or PostgreSQL's URL; a second run with the same options reuses it")
+    parser.add_argument("--stages", action="store_true", help="also leave out each stage in turn")
     parser.add_argument("--messy", action="store_true", help="cut the messages up, and add typing slips")
+    parser.add_argument("--reworded", action="store_true", help="put BEAM's instructions in other words")
     parser.add_argument("--vectors", action="store_true", help="also plain vector search")
     parser.add_argument("--peers", action="store_true")
     given = parser.parse_args()
     histories = [messy(history) if given.messy else history for history in read_histories(given.data)]
+    histories = [reworded(history) if given.reworded else history for history in histories]
     with tempfile.TemporaryDirectory() as folder, Memory(given.db or Path(folder, "recall.db")) as memory:
         for history in histories:
             memory.add(history["id"], history["messages"])
@@ -80,9 +82,7 @@ def main() -> None:
             return [hit.id for hit in memory.search(history["id"], query, k=10)]
 
         report("Threadkeep", histories, search)
-        for count, stage in enumerate(stages.ALL if given.stages else (), 1):
-            memory._recaller.pipeline = stages.ALL[:count]
-            report(f"up to {stage.__name__}", histories, search)
+        for stage in stages.ALL if given.stages else ():
             memory._recaller.pipeline = [other for other in stages.ALL if other is not stage]
             report(f"  all but {stage.__name__}", histories, search)
         if given.vectors:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from threadkeep.details import Details
 
@@ -75,6 +75,21 @@ class Message:
         """The page or heading of a passage."""
         return self.details.get("place")
 
+    @property
+    def parents(self) -> tuple[str, ...]:
+        """The headings above a passage's own, the outermost first."""
+        return tuple(self.details.get("parents", ()))
+
+
+AnyRecord = TypeVar("AnyRecord", bound=Message)
+
+
+def made(kind: type[AnyRecord], fields: dict[str, Any]) -> AnyRecord:
+    """From all of its fields. A frozen dataclass sets them one by one, and a turn makes hundreds of these."""
+    record = object.__new__(kind)
+    vars(record).update(fields)
+    return record
+
 
 @dataclass(frozen=True, kw_only=True)
 class Hit(Message):
@@ -89,8 +104,8 @@ class Excerpt(Message):
 
     @classmethod
     def of(cls, message: Message, spans: Iterable[tuple[int, int]] | None = None) -> Self:
-        parts = ((0, len(message.text)),) if spans is None else tuple(spans)
-        return cls(**{name: getattr(message, name) for name in Message.__dataclass_fields__}, spans=parts)
+        fields, parts = vars(message), ((0, len(message.text)),) if spans is None else tuple(spans)
+        return made(cls, {name: fields[name] for name in Message.__dataclass_fields__} | {"spans": parts})
 
     @property
     def is_whole(self) -> bool:
@@ -166,7 +181,8 @@ class Context:
 @dataclass(frozen=True)
 class Passage:
     text: str
-    place: str | None = None  # "page 3", or a heading
+    place: str | None = None  # "page 3", "slide 2", "sheet Rents", or a heading
+    parents: tuple[str, ...] = ()  # the headings above that one, the outermost first
 
 
 @dataclass(frozen=True)
@@ -175,6 +191,7 @@ class Document:
     source: str  # what identifies it: a file's whole path
     passages: tuple[Passage, ...]
     pages_without_text: tuple[int, ...] = ()  # of a PDF
+    digest: str | None = field(default=None, compare=False)  # of the file, to tell later whether it has changed
 
 
 @dataclass(frozen=True)

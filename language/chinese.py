@@ -14,7 +14,11 @@ def simplified(character: str) -> str:
 def _simplified() -> dict[str, str]:
     standard = _table("TSCharacters.txt")
     # Taiwan's and Hong Kong's own forms lead to the standard Traditional one first.
-    regional = {own: standard.get(usual, usual) for name in ("TW", "HK") for own, usual in _table(f"{name}VariantsRev.txt").items()}
+    regional = {
+        own: standard.get(usual, usual)
+        for name in ("TW", "HK")
+        for own, usual in _table(f"{name}VariantsRev.txt").items()
+    }
     simple = set(standard.values())
     return {own: usual for own, usual in regional.items() if own not in simple} | standard
 

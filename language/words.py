@@ -15,9 +15,11 @@ HAN = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002ffff
 _RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 _HAN_RUN = re.compile(f"([{HAN}]+)")
 
-_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")  # where a word begins inside a name
+_UPPER, _LOWER = "A-ZÀ-ÖØ-Þ", "a-zß-öø-ÿ"
+# Where a word begins inside a name.
+_HUMP = re.compile(f"[{_UPPER}](?:(?<=[{_LOWER}0-9].)|(?<=[{_UPPER}].)(?=[{_LOWER}]{{2}}))")
+_LETTERS = re.compile(f"[{_UPPER}{_LOWER}0-9]{{4,}}")
 _LONGEST_NAME = 60  # a longer run of letters is a key or encoded data
-_LETTERS = re.compile(r"[A-Za-z0-9]{4,}")
 
 
 class _Folding(dict[int, str]):

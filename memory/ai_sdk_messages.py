@@ -16,8 +16,8 @@ _DENIED = "The call was not approved."
 def is_from_ai_sdk(given: Any) -> bool:
     if not isinstance(given, Mapping) or "text" in given:
         return False
-    if isinstance(given.get("parts"), list):
-        return True
+    if isinstance(given.get("parts"), list):  # version 4 has `content` beside them
+        return "content" not in given or _are_typed(given["parts"])
     parts = given["content"] if isinstance(given.get("content"), list) else ()
     return any(
         part.get("type") in _OWN_PARTS or "mediaType" in part or (part.get("type") == "reasoning" and "text" in part)
@@ -29,7 +29,7 @@ def is_from_ai_sdk(given: Any) -> bool:
 def as_openai(given: Fields, what: str) -> list[Fields]:
     """A message for each step and for each result. The first keeps the ID, and the others add ":2", ":3" to it."""
     parts = given["parts"] if isinstance(given.get("parts"), list) else given["content"]
-    if not all(isinstance(part, Mapping) and isinstance(part.get("type"), str) for part in parts):
+    if not _are_typed(parts):
         raise InputError(f'Each of {what}\'s parts must be a dict with a "type".')
     try:
         steps = list(_steps(parts or [{"type": "text", "text": given.get("content") or ""}]))
@@ -41,6 +41,10 @@ def as_openai(given: Fields, what: str) -> list[Fields]:
         {**shared, **step, **({"id": f"{given['id']}:{number}"} if number > 1 and given.get("id") else {})}
         for number, step in enumerate(steps, 1)
     ]
+
+
+def _are_typed(parts: list[Any]) -> bool:
+    return all(isinstance(part, Mapping) and isinstance(part.get("type"), str) for part in parts)
 
 
 def _steps(parts: list[Fields]) -> Iterator[Fields]:

@@ -78,6 +78,14 @@ def with_sources(state: TurnState, more: Iterable[Source]) -> TurnState:
     )
 
 
+def with_cost(state: TurnState, message: AIMessage, model: str) -> TurnState:
+    usage = state["this_turn"]["usage"] | {"model": model}
+    if spent := message.usage_metadata:
+        usage["input_tokens"] = usage.get("input_tokens", 0) + spent["input_tokens"]
+        usage["output_tokens"] = usage.get("output_tokens", 0) + spent["output_tokens"]
+    return advanced(state, usage=usage)
+
+
 def sources_in(progress: Progress) -> list[Source]:
     return [Source(Link(link), *rest) for link, *rest in progress["sources"]]
 
@@ -93,7 +101,7 @@ def commit(state: TurnState, run: Run) -> tuple[TurnState, bool]:
         return state, False
     if removed := [key for key in checksums if key not in present]:  # by a middleware that summarises, say
         run.turns.update(run.user, run.thread, Sent(removed=removed, trims=record.get("first") in removed))
-    if not (new := [m for m in held if not is_synthetic(m) and checksums.get(str(m.id)) != window.checksum(m)]):
+    if not (new := [m for m in held if checksums.get(str(m.id)) != window.checksum(m) and not is_synthetic(m)]):
         return {**state, "archived_window": window.recorded(held, record)} if removed else state, False
     answers, at = {message.id for message in window.answers_in(held, progress["turn"]["question"])}, now()
     given = [_as_record(message, state, run, message.id in answers, message is new[-1], at) for message in new]

@@ -22,7 +22,7 @@ def time_at(moment: int, zone: int = 0) -> datetime:
 
 
 def written_at(moment: int, zone: int) -> datetime:
-    """A message's time. UTC, as exports and servers give it, does not say where its writer was, so it is read locally."""
+    """A message's time. UTC, as exports give it, does not say where the writer was, so it is read as local."""
     return time_at(moment, zone or local_offset(moment))
 
 

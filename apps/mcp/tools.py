@@ -2,13 +2,26 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
+from threading import Lock
 from typing import Annotated
 
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from threadkeep import limits
-from threadkeep.apps.mcp.results import MOST_FACTS, Facts, Forgotten, Listed, Recalled, Remembered, known, quoted
+from threadkeep.apps.mcp.results import (
+    MOST_FACTS,
+    Facts,
+    Forgotten,
+    Listed,
+    Profile,
+    Recalled,
+    Remembered,
+    in_profile,
+    known,
+    quoted,
+)
 from threadkeep.errors import InputError, ThreadkeepError
 from threadkeep.memory.api import Memory
 from threadkeep.memory.archive.inputs import checked_name, checked_text, checked_time
@@ -29,6 +42,7 @@ class Tools:
     def __init__(self, memory: Memory, user: str, project: str | None) -> None:
         self._memory, self._user = memory, checked_name(user, "The user's ID")
         self._project = None if project is None else checked_name(project, "project")
+        self._remembering = Lock()  # a client may send two calls at once
 
     def remember(
         self,
@@ -43,8 +57,12 @@ class Tools:
         """
         with _told_to_the_model():
             checked_text(text, "The text", limits.MESSAGE_CHARS)
-            note = {"text": text, "at": checked_time(date, "date") if date else None, "metadata": self._scope(project)}
-            [stored] = self._memory.add(self._user, [note], thread=THREAD)
+            at, scope = checked_time(date, "date") if date else None, self._scope(project)
+            with self._remembering:
+                if (stored := self._same_note(text, scope, at)) is None:
+                    [stored] = self._memory.add(
+                        self._user, [{"text": text, "at": at, "metadata": scope}], thread=THREAD
+                    )
         return self._remembered(stored)
 
     def update(
@@ -92,6 +110,15 @@ class Tools:
             )
         return Recalled(hits=[quoted(hit, query) for hit in newer_first(hits)[:limit]])
 
+    def profile(self) -> Profile:
+        """What holds about the user and their people, how they want to be helped, and their open tasks.
+
+        Read it at the start of a conversation, and respect it even where the user does not repeat it.
+        """
+        with _told_to_the_model():
+            entries = self._memory.profile(self._user)
+        return Profile(entries=in_profile(entries), left_out=max(0, len(entries) - MOST_FACTS))
+
     def facts(
         self,
         about: Annotated[str | None, Field(description='Only facts linked to this name, such as "Ana".')] = None,
@@ -109,7 +136,9 @@ class Tools:
         self,
         ids: Annotated[
             list[str],
-            Field(max_length=_MOST_HITS, description="IDs of messages or facts, from recall, facts or remember."),
+            Field(
+                max_length=_MOST_HITS, description="IDs of messages, facts or profile entries, from the other tools."
+            ),
         ],
         dry_run: Annotated[bool, Field(description="Only list what would be erased.")] = False,
         as_of: Annotated[int | None, Field(description="From a dry run, to erase no message that came since.")] = None,
@@ -124,6 +153,7 @@ class Tools:
                 raise InputError("Name what to forget by the IDs that recall or facts returned. Nothing was erased.")
             erasure = self._memory.forget(self._user, ids=ids, facts=ids, dry_run=dry_run, as_of=as_of)
         found = {message.id for message in erasure.messages} | {fact.id for fact in erasure.facts}
+        found |= {entry.id for entry in erasure.profile}
         return Forgotten(
             erased=bool(found) and not dry_run,
             messages=[quoted(message, "") for message in erasure.messages],
@@ -131,9 +161,25 @@ class Tools:
             facts=known(list(erasure.facts)),
             derived=[quoted(message, "") for message in erasure.replies],
             restored=known(list(erasure.restored)),
+            profile=in_profile(list(erasure.profile)),
             as_of=erasure.as_of,
             unknown_ids=[given for given in ids if given not in found],
         )
+
+    def _same_note(self, text: str, scope: dict[str, str], at: datetime | None) -> str | None:
+        """A note whose fact has ended does not count: to say it again makes it hold again."""
+        same = [
+            note.id
+            for note in self._memory.history(self._user, THREAD)
+            if note.text.split() == text.split() and note.metadata == scope and at in (None, note.at)
+        ]
+        if (
+            same
+            and not at
+            and any(f.until and same[-1] in f.sources for f in self._memory.facts(self._user, history=True))
+        ):
+            return None
+        return same[-1] if same else None
 
     def _scope(self, project: str | None) -> dict[str, str]:
         name = project or self._project

@@ -76,12 +76,10 @@ def value_key(value: str, relation: str | None = None) -> str:
 
 
 def _is_title(value: str, first_word: str, relation: str | None) -> bool:
-    """The article belongs to "The Who", and among topics to "The Police", but not to "the WHO"."""
-    name = value.partition(" ")[2]
-    return not name.isupper() and (
-        first_word in stop_words(DEFAULT_LANGUAGE)
-        or (relation == "favorite_topic" and name.istitle() and value.lower().startswith("the "))
-    )
+    """The article belongs to "The Who", and among topics to "the Police" and "Die Ärzte", but not to "the WHO"."""
+    article, _, name = value.partition(" ")
+    is_band_or_work = relation == "favorite_topic" and name.istitle() and (article.istitle() or article == "the")
+    return not name.isupper() and (is_band_or_work or first_word in stop_words(DEFAULT_LANGUAGE))
 
 
 @cache

@@ -1,7 +1,7 @@
 """How stored text is written into a prompt."""
 
-import json
 from collections.abc import Iterable
+from json.encoder import encode_basestring
 
 from threadkeep.records import Message
 
@@ -13,15 +13,20 @@ def section(heading: str, lines: Iterable[str]) -> str:
 
 def quoted(text: str) -> str:
     """On one line and in quotes that it cannot close, so stored text cannot pass for a part of the prompt."""
-    return json.dumps(text, ensure_ascii=False)
+    return encode_basestring(text)
 
 
 def source_of(message: Message) -> str:
     """Who said it, or the document and the place in it."""
-    parts = [message.document, message.place] if message.document else [message.speaker or message.role]
+    parts = [message.document or message.speaker or message.role]
     if message.owner:  # "user" would pass for the one who is asking
         parts = [f"shared by {message.owner}", *(parts if message.document or message.speaker else ())]
-    return ", ".join(" ".join(str(part).split())[:100] for part in parts if part)
+    path = " > ".join(_short(part) for part in (*message.parents, message.place) if part) if message.document else ""
+    return ", ".join(filter(None, [*map(_short, parts), path]))
+
+
+def _short(label: object) -> str:
+    return " ".join(str(label).split())[:100]
 
 
 def day_of(message: Message) -> str:

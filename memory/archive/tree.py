@@ -139,6 +139,17 @@ class Tree:
         self.set_aside(session, user, old.thread, [current.seq])
         self.put_back(session, user, [old], current.position)
 
+    def redirect_sources(
+        self, session: Session, user: User, moved: Mapping[int, Message], same_text: bool = True
+    ) -> None:
+        """What came from the messages with these numbers now comes from those that take their places."""
+        derived = sources.of(session, user.id, sources.derived_from(session, user.id, moved))
+        for own in derived.values():
+            for at, source in enumerate(own):
+                if new := moved.get(source.seq):
+                    own[at] = Source(source.link, new.id, new.seq, source.note if same_text else None)
+        sources.replace(session, user.id, derived)
+
     def retire(self, session: Session, user: User, message: Message) -> None:
         """Free its ID for another version."""
         tree.set_id(session, user.id, message.seq, new_id(), message.shared_id)

@@ -10,7 +10,7 @@ from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.forgetting.derived import Loss
 from threadkeep.memory.forgetting.planning import Plan, Target, plan
 from threadkeep.records import Erasure, Message
-from threadkeep.storage import checkpoints, forgotten, messages, sources, statements, threads, upkeep, users, vectors
+from threadkeep.storage import checkpoints, forgotten, messages, statements, threads, upkeep, users, vectors
 from threadkeep.storage.database import Session
 from threadkeep.storage.forgotten import Kind, Mark
 from threadkeep.storage.messages import Derived, Trait
@@ -100,22 +100,18 @@ def _shorten(archive: Archive, session: Session, user: User, loss: Loss) -> None
         vectors.delete(session, user.id, old.seq)
         return
     new = archive.edit(session, user, old, replace(old, text=loss.kept, details=details))
-    derived = sources.of(session, user.id, sources.derived_from(session, user.id, [old.seq], after=old.seq))
-    moved = {
-        seq: [replace(s, seq=new.seq, note=None) if s.seq == old.seq else s for s in own]
-        for seq, own in derived.items()
-    }
-    sources.replace(session, user.id, moved)
+    archive.redirect_sources(session, user, {old.seq: new}, same_text=False)
 
 
 def _shorten_lists(session: Session, user: User, planned: Plan) -> None:
     for old in messages.by_id(session, user.id, planned.shortened).values():
         lost = planned.shortened[old.id]
-        left = [topic for topic in old.details["value"] if topic not in lost]
+        # A blank keeps its place, by which the other topics' statements are named.
+        left = ["" if topic in lost else topic for topic in old.details["value"]]
         new = preferences.setting_as_given(old.details["key"], left, old.id, old.at, old.details.get("imported", False))
         messages.set_text(session, user.id, old.seq, new.text)
-        messages.set_details(session, user.id, old.seq, new.details)
-        statements.delete_values(session, user.id, old.seq, lost)
+        messages.set_details(session, user.id, old.seq, old.details | new.details)
+        statements.blank_values(session, user.id, old.seq, lost)
 
 
 def _leave_marks(session: Session, user: User, gone: Sequence[Message], emptied: Collection[str]) -> None:

@@ -85,7 +85,10 @@ def said_instead(archive: Archive, user: User, question: str, embedder: Embedder
         relation = asked.of if asked.of and asked.relation == "name" else None if asked.of else asked.relation
         if relation and not facts_asked_for(known, asked):
             ended_by, guesses = known.open_matter(relation)
-            ending |= {ended_by.source} if ended_by else set()
+            if ended_by and ended_by.statement.value:
+                ending.add(ended_by.source)
+            elif ended_by:  # "my new favourite is…" names what the rules did not read
+                ids.append(ended_by.source)
             ids += [
                 guess.source
                 for guess in guesses

@@ -85,7 +85,7 @@ def _of_the_days(hits: Sequence[Hit], days: Sequence[Span]) -> list[Hit]:
     def fits(hit: Hit) -> bool:
         written = hit.at.date()
         told = [(span.first, span.last) for span in spans_mentioned(hit.text[:2_000], written)] or [(written, written)]
-        return any(first <= span.last and span.first <= last for first, last in told for span in days)
+        return any(span.includes(first) or first <= span.first <= last for first, last in told for span in days)
 
     return list(filter(fits, hits)) if days else []
 

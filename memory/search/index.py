@@ -69,7 +69,9 @@ class Index:
         self.documents |= {threads[place]: name for place, name in batch.documents}
         self.thread.extend(np.array(threads, np.int32)[numbers["thread"]])
         self.speaker.extend(np.array(speakers, np.int32)[numbers["speaker"]])
-        self.day.extend((numbers["moment"] + _offsets(numbers["moment"], numbers["zone"]) * 1_000_000) // _DAY + _FIRST_DAY_OF_1970)
+        self.day.extend(
+            (numbers["moment"] + _offsets(numbers["moment"], numbers["zone"]) * 1_000_000) // _DAY + _FIRST_DAY_OF_1970
+        )
         self.alive.extend(np.ones(len(numbers), np.bool_))
         for name in _AS_IN_BATCH:
             getattr(self, name).extend(numbers[name])

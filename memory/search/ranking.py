@@ -27,7 +27,9 @@ def rank(
         unlifted = scores - lift  # what was asked for stays first
         scores = np.maximum(unlifted, np.minimum(scores, unlifted.max() - _JUST_BELOW))
     rows, scores = _best_first(evidence.index, rows, scores)
-    return _best_first(evidence.index, rows, scores - _REPEAT * _repeats(evidence, rows))
+    if (repeats := _repeats(evidence, rows)).any():  # they lose at least what their words gave them
+        scores[repeats] -= np.maximum(_REPEAT, stages.words(evidence, rows[repeats]))
+    return _best_first(evidence.index, rows, scores)
 
 
 def _best_first(index: Index, rows: Rows, scores: Scores) -> tuple[Rows, Scores]:

@@ -13,6 +13,7 @@ const ROLES = {
   document: "Documents",
   summary: "Summary",
   setting: "Set by you",
+  profile: "Profile",
 };
 
 /** The writer's clock, as in a prompt. Only UTC, which does not say where they were, becomes the reader's. */

@@ -5,11 +5,12 @@ from hashlib import blake2b
 from pathlib import Path
 
 from threadkeep import limits
+from threadkeep.details import Details
 from threadkeep.errors import InputError
 from threadkeep.memory.archive.inputs import checked_text, now
-from threadkeep.memory.facts.archive import Archive
-from threadkeep.records import Document, Message
-from threadkeep.storage import threads, users
+from threadkeep.memory.archive.tree import Tree
+from threadkeep.records import Document, Message, Passage
+from threadkeep.storage import messages, threads, users
 from threadkeep.storage.users import User
 
 _PREFIX = "document:"
@@ -23,7 +24,7 @@ def is_document(thread: str) -> bool:
     return thread.startswith(_PREFIX)
 
 
-def learn(archive: Archive, name: str, document: Document) -> int:
+def learn(archive: Tree, name: str, document: Document) -> int:
     """Store a document in place of its earlier version and that version's summary."""
     thread, at = thread_of(document.source), now()
     title, source = (text.encode(errors="backslashreplace").decode() for text in (document.name, document.source))
@@ -35,7 +36,7 @@ def learn(archive: Archive, name: str, document: Document) -> int:
             speaker=None,
             thread=thread,
             at=at,
-            details={"document": title, "place": passage.place},
+            details=_details(title, passage, document.digest),
         )
         for number, passage in enumerate(document.passages, 1)
         for text in [checked_text(passage.text, f"A passage of {title}", limits.STORED_TEXT_CHARS)]
@@ -45,21 +46,35 @@ def learn(archive: Archive, name: str, document: Document) -> int:
     with archive.database.write() as session:
         user = users.lock_or_create(archive.database, session, name)
         old = archive.history(user, thread)
-        if [(m.text, m.details) for m in old] != [(m.text, m.details) for m in new]:
+        if list(map(_content, old)) != list(map(_content, new)):
             if old:
                 archive.remove(session, user, old)
             archive.append(session, name, new)
             threads.set_title(session, user.id, thread, source)
+        elif old[0].details != new[0].details:  # the file has changed, but not its text
+            for held, passage in zip(old, new, strict=True):
+                messages.set_details(session, user.id, held.seq, passage.details)
     return len(new)
 
 
-def listed(archive: Archive, user: User) -> dict[str, str]:
+def _details(title: str, passage: Passage, digest: str | None) -> Details:
+    details = Details(document=title, place=passage.place)
+    if passage.parents:
+        details["parents"] = list(passage.parents)
+    return details | {"digest": digest} if digest else details
+
+
+def _content(passage: Message) -> tuple[object, ...]:
+    return passage.text, passage.document, passage.place, passage.parents
+
+
+def listed(archive: Tree, user: User) -> dict[str, str]:
     """Each document's source by its thread, in the order they were learned."""
     with archive.database.read() as session:
         return {name: title for name, title in threads.titles(session, user.id).items() if is_document(name)}
 
 
-def find(archive: Archive, user: User, name: str) -> str | None:
+def find(archive: Tree, user: User, name: str) -> str | None:
     """The thread of the document with this path or file name."""
     sources = listed(archive, user)
     by_path = [
