@@ -68,12 +68,10 @@ class Batch:
 
     @classmethod
     def of(cls, entries: Sequence[Entry]) -> Self:
-        """Up to 65,536 entries. A passage is found by its document's name and its heading too."""
+        """Up to 65,536 entries."""
         threads = {name: place for place, name in enumerate(dict.fromkeys(entry.thread for entry in entries))}
         speakers = {name: place for place, name in enumerate(dict.fromkeys(entry.speaker for entry in entries))}
-        said = [dict.fromkeys(words(f"{e.document} {e.heading} {e.text}" if e.document else e.text)) for e in entries]
-        for entry, distinct in zip(entries, said, strict=True):
-            distinct.update(dict.fromkeys(words(" ".join(camel_case_names(entry.text).values()))))
+        said = [dict.fromkeys(words(_searched_text(entry))) for entry in entries]
         headings = [
             {w for w in content_words(e.heading, None) if not w.isdigit()} if e.heading else () for e in entries
         ]
@@ -104,6 +102,12 @@ class Batch:
         names, numbers, *parts = (np.load(saved, allow_pickle=False) for _ in range(6))
         said, headings, threads, speakers, documents = json.loads(names.tobytes())
         return cls(numbers, Postings(said, *parts[:2]), Postings(headings, *parts[2:]), threads, speakers, documents)
+
+
+def _searched_text(entry: Entry) -> str:
+    """A passage is found by its document's name and its heading too, and a name in code by its words."""
+    text = f"{entry.document} {entry.heading} {entry.text}" if entry.document else entry.text
+    return " ".join([text, *camel_case_names(text).values()])
 
 
 def _wording(entry: Entry, distinct: Collection[str]) -> int:

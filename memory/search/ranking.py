@@ -48,6 +48,10 @@ def _repeats(evidence: Evidence, rows: Rows) -> NDArray[np.bool_]:
     for kind, asked in ((is_short, rows), (is_reply, before)):
         places = np.flatnonzero(kind)
         repeats[np.delete(places, np.unique(index.wording.values[asked[places]], return_index=True)[1])] = True
+    # The last time that something was stated counts too: it may undo a change.
+    stated = np.flatnonzero(is_short & ~index.has(Trait.ONLY_ASKS, rows))
+    stated = stated[np.lexsort((rows[stated], index.moment.values[rows[stated]]))[::-1]]
+    repeats[stated[np.unique(index.wording.values[rows[stated]], return_index=True)[1]]] = False
     return repeats
 
 

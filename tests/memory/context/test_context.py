@@ -125,7 +125,8 @@ def test_a_count_gets_every_instance_or_says_that_it_is_partial(memory):
 
 def test_what_was_changed_is_marked_and_what_was_repeated_is_quoted_once(memory):
     tell(memory, *["The dentist appointment is on Monday."] * 3, "The dentist appointment was moved to Friday.")
-    old, new = part(memory.context("wp", "When is my dentist appointment?"), "Recalled").splitlines()[1:3]
+    recalled = part(memory.context("wp", "When is my dentist appointment?"), "Recalled")
+    old, new = (line for line in recalled.splitlines() if "dentist" in line)
     assert "Monday" in old and "later" in old
     assert "Friday" in new and "later" not in new
     tell(memory, "I live in Bern.", "I live in Graz.", first_day=10)

@@ -41,6 +41,14 @@ def test_nor_do_more_repeats_than_there_are_candidates(memory):
     assert "The gate opens with 2290." in texts(memory.search("wp", "gate number", 2))
 
 
+def test_a_statement_that_is_repeated_after_a_change_is_no_mere_repeat(memory):
+    days = ["Monday", "Monday", "Friday", "Monday"]
+    memory.add(
+        "wp", [{"id": str(n), "text": f"Choir is on {day}.", "at": f"2026-01-0{n}"} for n, day in enumerate(days, 1)]
+    )
+    assert {"3", "4"} <= {hit.id for hit in memory.search("wp", "When is choir?", 3)}
+
+
 def test_each_repeat_counts_where_the_question_is_how_often(memory):
     add_apart(memory, *["I went swimming."] * 3, "Swimming goggles are dear.", "The swimming pool is shut.")
     assert texts(memory.search("wp", "How many times did I go swimming?", 3)) == ["I went swimming."] * 3
