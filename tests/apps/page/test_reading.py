@@ -52,9 +52,9 @@ def test_the_arrows_stay_in_sight_and_bear_a_double_click(groq, page, visit):
 
 
 def test_a_topic_that_was_not_added_is_not_called_saved(page, visit, memory):
-    memory.set_preference(USER, "favorite_topics", ["The Who"])
+    memory.set_preference(USER, "favorite_topics", ["tides"])
     visit("preferences")
-    for topic, reason in ((" ", "Type a topic"), ("the who", "was not added")):
+    for topic, reason in ((" ", "Type a topic"), ("the tide", "was not added")):
         page.get_by_label("Topic", exact=True).fill(topic)
         button(page, "Add").click()
         expect(page.get_by_role("alert")).to_contain_text(reason)
@@ -66,7 +66,7 @@ def test_two_people_of_one_name_have_a_list_and_a_branch_each(page, visit, memor
     visit("facts")
     for kin, town in (("colleague", "Bern"), ("cousin", "Ghent")):
         section = page.locator("section", has=page.get_by_role("heading", name=f"Mara ({kin})"))
-        expect(section.locator(".fact .grows")).to_have_text([f"Mara ({kin}) lives in {town}."])
+        expect(section.locator(".fact .grows")).to_have_text([f"Mara (your {kin}) lives in {town}."])
     visit("facts?as=graph")
     expect(page.locator(".node", has_text="Mara")).to_have_count(2)
 
