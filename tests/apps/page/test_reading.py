@@ -68,12 +68,10 @@ def test_two_people_of_one_name_have_a_list_and_a_branch_each(page, visit, memor
         section = page.locator("section", has=page.get_by_role("heading", name=f"Mara ({kin})"))
         expect(section.locator(".fact .grows")).to_have_text([f"Mara (your {kin}) lives in {town}."])
     visit("facts?as=graph")
-    expect(page.locator(".node", has_text="Mara")).to_have_count(2)
-
-    def rows(text):
-        return [round(node.bounding_box()["y"]) for node in page.locator(".node", has_text=text).locator("rect").all()]
-
-    assert rows("Mara") == [*rows("Bern"), *rows("Ghent")]
+    expect(page.locator(".node")).to_have_count(5)
+    left_to_right = sorted(page.locator(".node").all(), key=lambda node: node.locator("rect").bounding_box()["x"])
+    labels = [node.locator("text").last.text_content() for node in left_to_right]
+    assert labels[1:4] == ["Mara", "You", "Mara"] and {labels[0], labels[4]} == {"Bern", "Ghent"}
 
 
 def test_a_fact_that_stays_is_not_called_forgotten(page, visit, memory):
