@@ -4,7 +4,18 @@ import json
 import random
 import re
 from datetime import datetime, timedelta
+from itertools import cycle
 from pathlib import Path
+
+INSTRUCTION = re.compile(r"^Always (?P<act>.+?) when I ask about (?P<subject>.+?)\.?$")
+WORDINGS = (
+    "When it comes to {subject}, I need you to {act}.",
+    "It helps me a lot if you {act} for questions on {subject}.",
+    "From now on, {act} if the topic is {subject}.",
+    "Any time we talk about {subject}, {act}.",
+    "For anything to do with {subject}, please {act}.",
+    "I'd appreciate it if you could {act} in answers about {subject}.",
+)
 
 
 def read_histories(path: str) -> list[dict]:
@@ -42,6 +53,16 @@ def messy(history: dict) -> dict:
 
     questions = [q | {"evidence": [nearest(q, given) for given in q["evidence"]]} for q in history["questions"]]
     return history | {"messages": messages, "questions": questions}
+
+
+def reworded(history: dict) -> dict:
+    """BEAM writes every instruction as "Always X when I ask about Y". Here each gets one of six other wordings."""
+    wordings = cycle(WORDINGS)
+
+    def other(said: re.Match[str]) -> str:
+        return next(wordings).format(**said.groupdict())
+
+    return history | {"messages": [m | {"text": INSTRUCTION.sub(other, m["text"])} for m in history["messages"]]}
 
 
 def padded(histories: list[dict], size: int) -> tuple[list[dict], list[dict]]:

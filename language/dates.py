@@ -28,6 +28,12 @@ class Span:
     last: date
     any_year: bool = False  # no year was given, so the same days of another year may be meant
 
+    def includes(self, day: date) -> bool:
+        if not self.any_year:
+            return self.first <= day <= self.last
+        first, last, given = ((each.month, each.day) for each in (self.first, self.last, day))
+        return first <= given <= last if self.first.year == self.last.year else given >= first or given <= last
+
 
 @dataclass(frozen=True)
 class _Mention:

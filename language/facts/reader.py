@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from threadkeep.language.catalog import languages
 from threadkeep.language.facts.clauses import Clause, asserted_clauses, prose_sentences
@@ -20,6 +21,7 @@ _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _MOVES = "moves", "opening"
 _AMBIGUOUS = "guesses", "given_name", *_MOVES  # "I moved to X" may be said of a town or of a database
 _JOBS = "works_at", "works_as"
+_TASTES = "likes", "dislikes", "prefers"
 
 
 @dataclass
@@ -69,7 +71,7 @@ class Reader:
                 or self._respelling(clause)
             )
             self.opening = self.opening and not clause.simple
-            if not said and self.last and self.last.relation in LISTED:
+            if not said and self.last and self.last.relation in (*LISTED, *_TASTES):
                 items.append(clause)
                 continue
             self._continue_list(items)
@@ -196,14 +198,28 @@ class Reader:
         last, values = self.last, []
         if last is None:
             return
-        for item in items:
-            more = read_values(item.written, last.relation, self.language)
-            if not more or any(value.count(" ") >= _MOST_ITEM_WORDS for value in more):
+        groups = [read_values(item.written, last.relation, self.language) for item in items]
+        items.clear()
+        if self._was_an_adjective(last, list(takewhile(bool, groups))):
+            self.statements[-1] = replace(self.statements[-1], sure=False)
+            return
+        for group in groups if last.relation in LISTED else ():
+            if not group or any(value.count(" ") >= _MOST_ITEM_WORDS for value in group):
                 break
-            values += more
+            values += group
         if len(values) > 1:
             self.statements += [replace(last, value=value) for value in values]
-        items.clear()
+
+    def _was_an_adjective(self, last: Statement, groups: list[list[str]]) -> bool:
+        """In "I prefer clear, concise answers" single words lead up to a phrase, and no "and" makes it a list."""
+        if not (last.holds and last.relation in _TASTES) or any(len(group) > 1 for group in groups):
+            return False
+        values = [last.value, *(group[0] for group in groups)]
+        single = list(takewhile(lambda value: value.islower() and " " not in value, values))
+        rest = values[len(single) :]
+        if not (single and rest and all(" " in value for value in rest)):
+            return False
+        return plain(", ".join([*single, rest[0]])) in self.sentence
 
     def _stated(self, subject: str, found: Found, clause: Clause) -> list[Statement]:
         """A form's parts are named for their relations. An ambiguous form is a guess unless its value is known."""

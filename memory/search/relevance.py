@@ -137,7 +137,7 @@ def _answers(
     hit: Hit, match: Match, question: Question, subject: dict[int, str], essential: set[str], embedder: Embedder | None
 ) -> bool:
     if not subject:
-        on_the_day = any(span.first <= hit.at.date() <= span.last for span in question.days)
+        on_the_day = any(span.includes(hit.at.date()) for span in question.days)
         least = _WITH_SOME_WORDS if all(match.strengths) else _BY_MEANING_ALONE
         return on_the_day or (match.similarity >= least and any(match.strengths))
     if hit.document:
