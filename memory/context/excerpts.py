@@ -24,7 +24,7 @@ _MOST_TERMS = 48
 _OPENING = 1.0  # people say first what a message is about
 _FENCE = re.compile("```")
 _NEXT_PIECE = 0.6  # of a piece's worth goes to the one after it, so that an excerpt reads on
-_LONGEST_EXCLAMATION = 20  # characters, as in "Great question!"
+_EXCLAMATION = re.compile(r"[^\d,，]{1,20}[!！]")  # "Great question!"
 _LEAST_POINTS, _POINT_WORTH, _FRAMING_SHARE = 2, 0.2, 0.4
 _POINT = re.compile(r"^(#+ |\d+[.)、]|[-*•] )", re.MULTILINE)  # a heading, or an item of a list that is not nested
 _LABEL = re.compile(r"#+ .*|\d+\.|.*\*\*:?")
@@ -105,8 +105,7 @@ def _worth(text: str, pieces: list[Place], question: str, role: str) -> list[flo
 
 
 def _is_courtesy(piece: str, role: str) -> bool:
-    is_exclamation = role == "assistant" and len(piece) <= _LONGEST_EXCLAMATION and piece.endswith(("!", "！"))
-    return is_exclamation or is_small_talk(piece)
+    return (role == "assistant" and _EXCLAMATION.fullmatch(piece) is not None) or is_small_talk(piece)
 
 
 def _favour_advice(text: str, pieces: list[Place], worth: list[float]) -> None:
