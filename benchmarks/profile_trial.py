@@ -11,9 +11,10 @@ import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from pathlib import Path
+from unittest.mock import Mock, patch
 
-from histories import read_histories
 from langchain_openai import ChatOpenAI
 
 from threadkeep import Memory, build_graph
@@ -52,12 +53,14 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("url")
     parser.add_argument("--model", default="default")
+    parser.add_argument("--today", type=date.fromisoformat, default=date.today(), help="the day of the requests")
     given = parser.parse_args()
     os.environ["THREADKEEP_PROFILE"] = "off"  # no calls but those of `catch_up`
     key = os.environ.get("OPENAI_API_KEY", "none")
     model = ChatOpenAI(model=given.model, base_url=given.url, api_key=key, timeout=3_600)
-    histories = read_histories(given.data)
-    with ThreadPoolExecutor(64) as pool:
+    histories = [json.loads(line) for line in Path(given.data).read_bytes().splitlines()]
+    clock = patch("threadkeep.nodes.steps.date", Mock(today=lambda: given.today))
+    with clock, ThreadPoolExecutor(64) as pool:
         if given.step == "build":
             list(pool.map(lambda history: build(history, given.folder, model), histories))
             return

@@ -1,5 +1,6 @@
 import logging
 import os
+import signal
 import time
 import uuid
 
@@ -16,6 +17,9 @@ settings.register_profile(
     "threadkeep", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("threadkeep")
+
+# A shell's background job ignores Ctrl+C, and the programs that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
