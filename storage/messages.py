@@ -117,6 +117,15 @@ def with_roles(session: Session, user_id: int, roles: Collection[str], last: int
     return _last(session, sql, last, user_id, *roles)
 
 
+def page_after(
+    session: Session, user_id: int, thread_id: int | None, roles: Collection[str], place: tuple[int, int], count: int
+) -> list[Message]:
+    """Of a thread or else with these roles, in order, after a position and a number."""
+    sql = _ON_BRANCH if thread_id else f"{_OF_USER} AND aside = 0 AND role IN ({','.join('?' * len(roles))})"
+    sql += " AND (position, seq) > (?, ?) ORDER BY position, seq LIMIT ?"
+    return _messages(session.run(sql, *([thread_id] if thread_id else [user_id, *roles]), *place, count))
+
+
 def in_thread(session: Session, thread_id: int, last: int | None = None) -> list[Message]:
     return _last(session, _ON_BRANCH, last, thread_id)
 

@@ -68,11 +68,24 @@ def is_outdated(session: Session, user_id: int) -> bool:
 
 def listed(session: Session, after: str, count: int) -> list[UserInfo]:
     """By name, with what they and the assistant have said."""
+    return _described(session, "name > ?", after, count)
+
+
+def named(session: Session, name: str) -> list[UserInfo]:
+    return _described(session, "name = ?", name, 1)
+
+
+def _described(session: Session, condition: str, value: str, count: int) -> list[UserInfo]:
     said = "FROM messages WHERE user_id = users.id AND aside = 0 AND role IN ('user', 'assistant', 'system', 'tool')"
-    sql = f"SELECT name, (SELECT count(*) {said}), (SELECT max(moment) {said}) FROM users WHERE name > ?"
+    sql = f"SELECT name, (SELECT count(*) {said}), (SELECT max(moment) {said}) FROM users WHERE {condition}"
     has_any = "EXISTS (SELECT 1 FROM messages WHERE user_id = users.id)"
-    rows = session.run(f"{sql} AND {has_any} ORDER BY name LIMIT ?", after, count)
+    rows = session.run(f"{sql} AND {has_any} ORDER BY name LIMIT ?", value, count)
     return [UserInfo(name, said, None if last is None else time_at(last).astimezone()) for name, said, last in rows]
+
+
+def holding_older(session: Session, moment: int) -> list[str]:
+    sql = "SELECT name FROM users WHERE EXISTS (SELECT 1 FROM messages WHERE user_id = users.id AND moment < ?)"
+    return [name for (name,) in session.run(sql, moment)]
 
 
 def update(session: Session, user_id: int, **values: object) -> None:

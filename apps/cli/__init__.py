@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import typer
 
-from threadkeep.apps.cli import changing, files, learning, looking, profile, servers, talking, upkeep
+from threadkeep.apps.cli import changing, files, keys, learning, looking, profile, servers, talking, upkeep
 from threadkeep.apps.cli.output import fail, show_log
 from threadkeep.errors import ThreadkeepError
 
@@ -31,6 +31,7 @@ for panel, commands in _PANELS.items():
         takes_text = command in (talking.ask, looking.search)  # which may begin with a dash: -5+3
         settings = {"ignore_unknown_options": takes_text}
         app.command(command.__name__.rstrip("_"), rich_help_panel=panel, context_settings=settings)(command)
+app.add_typer(keys.app, name="keys", rich_help_panel="Serve")
 
 
 def main() -> None:

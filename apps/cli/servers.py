@@ -21,12 +21,16 @@ from threadkeep.settings import load_settings
 
 
 def serve(
-    host: Annotated[str, typer.Option(help="Any address but loopback needs a token.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="Any address but loopback needs a token or a key.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(help="0 takes a free one.", min=0, max=65535)] = 8765,
     token: Annotated[
         str | None, typer.Option(help="Better given as THREADKEEP_TOKEN, which others cannot see.")
     ] = None,
     open_browser: Annotated[bool, typer.Option("--open/--no-open", help="Open the page in a browser.")] = True,
+    workers: Annotated[int, typer.Option(help="Processes. Several suit PostgreSQL.", min=1, max=256)] = 1,
+    retain_days: Annotated[
+        int | None, typer.Option(help="Forget all that is older, for every user.", min=1, max=100_000)
+    ] = None,
     model: Model = None,
     user: User = None,
     db: Db = None,
@@ -35,12 +39,12 @@ def serve(
     reply_tokens: ReplyTokens = None,
     max_steps: MaxSteps = None,
 ) -> None:
-    """Open a page that shows your memory."""
-    _need("web", "fastapi", "uvicorn")
+    """Open a page that shows your memory, and serve it over HTTP: an OpenAI-compatible proxy, an API and MCP."""
+    _need("web", "fastapi", "uvicorn", "aiohttp", "prometheus_client", "mcp")
     from threadkeep.apps.web import server
 
     settings = for_graph(model, system_prompt, prompt_tokens, reply_tokens, max_steps)
-    server.serve(db, user_name(user), host, port, settings, token or load_settings().token, open_browser)
+    server.serve(db, user_name(user), host, port, settings, token, open_browser, workers, retain_days)
 
 
 def mcp(

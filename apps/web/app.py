@@ -1,4 +1,4 @@
-"""The routes, the page's files and the guards around them, put together."""
+"""The page's routes and files, put together."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -9,9 +9,8 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.security import HTTPBearer
 
 from threadkeep.apps.web import chat, facts, files, forgetting, preferences, profile, search, threads, why
-from threadkeep.apps.web.guard import Guard
+from threadkeep.apps.web.parameters import refuse_unknown_parameters, shape_error
 from threadkeep.apps.web.problems import for_the_page
-from threadkeep.apps.web.served import Served
 from threadkeep.apps.web.sizes import SizeLimit
 from threadkeep.apps.web.views import Problem
 from threadkeep.errors import InputError, ThreadkeepError
@@ -21,7 +20,7 @@ _STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdi
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
-def create_app(served: Served, token: str | None = None) -> FastAPI:
+def create_app(needs_key: bool) -> FastAPI:
     app = FastAPI(
         title="Threadkeep",
         summary="One user's conversations, facts and documents.",
@@ -32,11 +31,11 @@ def create_app(served: Served, token: str | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={ThreadkeepError: _explain, RequestValidationError: _explain_shape},
     )
-    app.state.served = served
     api = APIRouter(
         prefix="/api",
         responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
-        dependencies=[Depends(HTTPBearer())] if token else [],  # for the description; the guard does the checking
+        # The bearer is for the description; the guard does the checking.
+        dependencies=[Depends(refuse_unknown_parameters), *[Depends(HTTPBearer(auto_error=False))] * needs_key],
     )
     for part in (threads, chat, why, search, profile, facts, preferences, forgetting, files):
         api.include_router(part.router)
@@ -44,7 +43,6 @@ def create_app(served: Served, token: str | None = None) -> FastAPI:
     app.add_api_route("/", _index, methods=["GET", "HEAD"], include_in_schema=False)
     app.add_api_route("/static/{name}", _static, include_in_schema=False)
     app.add_middleware(SizeLimit)
-    app.add_middleware(Guard, token=token)
     return app
 
 
@@ -63,6 +61,4 @@ async def _explain(_: Request, error: ThreadkeepError) -> JSONResponse:
 
 
 async def _explain_shape(request: Request, error: RequestValidationError) -> JSONResponse:
-    """FastAPI's own answer repeats the input, which may be large or not valid Unicode."""
-    faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}." for fault in error.errors()[:3])
-    return await _explain(request, InputError(" ".join(faults)))
+    return await _explain(request, shape_error(error))

@@ -22,8 +22,8 @@ from threadkeep.memory.archive.inputs import checked_name
 
 router = APIRouter(tags=["files"])
 
-_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-_TAKES_A_FILE = {"requestBody": {"required": True, "content": _FILE}}
+FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+TAKES_A_FILE = {"requestBody": {"required": True, "content": FILE}}
 _IMPORTS_KEPT = 100
 _EXPORT_NAMES = {"threadkeep": "threadkeep.jsonl", "agent-memory": "agent_memory.json"}
 
@@ -40,7 +40,7 @@ class Imported(BaseModel):
     left_out: list[str] = []
 
 
-@router.post("/documents", openapi_extra=_TAKES_A_FILE, response_model_exclude_defaults=True)
+@router.post("/documents", openapi_extra=TAKES_A_FILE, response_model_exclude_defaults=True)
 async def learn_document(
     served: Serving, request: Request, folder: Scratch, name: str, replaces: str | None = None
 ) -> Learned:
@@ -59,7 +59,7 @@ async def learn_document(
     return Learned(passages=passages, replaced=replaced, pages_without_text=document.pages_without_text)
 
 
-@router.post("/imports", openapi_extra=_TAKES_A_FILE, response_model_exclude_defaults=True)
+@router.post("/imports", openapi_extra=TAKES_A_FILE, response_model_exclude_defaults=True)
 async def import_export(
     served: Serving,
     request: Request,
@@ -90,7 +90,7 @@ async def import_export(
     return Imported(new_messages=report.new_messages, conversations=report.conversations, left_out=report.omissions())
 
 
-@router.get("/export", response_class=StreamingResponse, responses={200: {"content": _FILE}})
+@router.get("/export", response_class=StreamingResponse, responses={200: {"content": FILE}})
 def export(
     served: Serving, folder: Scratch, format: Literal["threadkeep", "agent-memory"] = "threadkeep"
 ) -> StreamingResponse:

@@ -8,6 +8,7 @@ from fastapi import Depends, Request
 
 from threadkeep.apps.web.turns import Turns
 from threadkeep.errors import InputError
+from threadkeep.graph.agent import Agent
 from threadkeep.memory.api import Memory
 from threadkeep.memory.archive.inputs import checked_name
 from threadkeep.memory.browsing import Browser
@@ -17,10 +18,9 @@ _NOT_CONVERSATIONS = "document:", "threadkeep:"
 
 
 class Served:
-    def __init__(self, memory: Memory, user: str, **settings: Any) -> None:
-        """`settings` are for `build_graph`."""
+    def __init__(self, memory: Memory, user: str, graph: Agent) -> None:
         self.memory, self.user = memory, checked_name(user, "The user's ID")
-        self.browser, self.turns = Browser(memory, self.user), Turns(memory, self.user, settings)
+        self.browser, self.turns = Browser(memory, self.user), Turns(graph, self.user)
         self.imports: dict[str, asyncio.Task[Any]] = {}  # the latest, by the name that their sender gave them
 
     def messages(self, ids: Iterable[str]) -> list[Message]:
@@ -35,7 +35,7 @@ def checked_conversation(thread: str) -> str:
 
 
 async def _served(request: Request) -> Served:
-    served: Served = request.app.state.served
+    served: Served = request.state.served
     return served
 
 

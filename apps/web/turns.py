@@ -11,8 +11,7 @@ from langchain_core.runnables import RunnableConfig
 from threadkeep.apps.web import stopped_reply
 from threadkeep.apps.web.problems import for_the_page
 from threadkeep.errors import ThreadkeepError
-from threadkeep.graph.wiring import build_graph
-from threadkeep.memory.api import Memory
+from threadkeep.graph.agent import Agent
 from threadkeep.models.chat.model import Chat
 from threadkeep.nodes.setup import Run
 
@@ -44,8 +43,8 @@ class RunningTurn:
 
 
 class Turns:
-    def __init__(self, memory: Memory, user: str, settings: dict[str, Any]) -> None:
-        self._graph, self._user = build_graph(db=memory, **settings), user
+    def __init__(self, graph: Agent, user: str) -> None:
+        self._graph, self._user = graph, user
         self._running: dict[RunningTurn, asyncio.Task[None]] = {}
 
     @property
@@ -78,6 +77,14 @@ class Turns:
                 task.cancel()
         if tasks:
             await asyncio.wait(tasks.values())
+
+    async def finish(self, seconds: float) -> None:
+        """At shutdown: wait so long for the running turns, and stop those that are left."""
+        if self._running and seconds:
+            await asyncio.wait(self._running.values(), timeout=seconds)
+        for turn in self._running:
+            turn.problem = "Threadkeep was shut down during this reply. Start it again to go on."
+        await self.stop()  # which keeps their questions, and ends their streams
 
     async def _run(self, turn: RunningTurn) -> None:
         try:

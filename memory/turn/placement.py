@@ -132,7 +132,8 @@ class Placer:
         if match := resent.match(sent, path):
             after = sent[next(at for at, message in enumerate(sent) if message is match.sent.question) + 1 :]
             anchor = [match.stored.question, *match.stored.answers][-1]
-            rest = after[len(match.sent.answers) :] if match.stored.reply else after
+            steps = resent.steps_in_common(match.sent.answers, match.stored.answers)
+            rest = after[len(match.sent.answers) if match.stored.reply else steps :]
             starts = [(match.stored.question.seq, after)] * (match.sent.reply != match.stored.reply)
             starts.append((anchor.seq, rest))
             if match.changed and not marks.may_hold_forgotten(self.session, self.user, self.thread, None):

@@ -6,6 +6,7 @@ It goes by the user's turns, since clients strip a reply's Markdown, shorten it,
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 from threadkeep.language.words import fold
 from threadkeep.records import Message
@@ -71,6 +72,24 @@ def match(history: Sequence[Message], path: Sequence[Message]) -> Match | None:
                 break
             changed.append((stored[here - step].question, sent[there - step].question))
     return Match(sent[there], stored[here], changed)
+
+
+def steps_in_common(sent: Sequence[Message], stored: Sequence[Message]) -> int:
+    """How many calls and results both begin with. A client may give a call another ID."""
+    pairs = takewhile(lambda pair: pair[0].role == "tool" == pair[1].role, zip(sent, stored, strict=False))
+    return sum(1 for _ in takewhile(lambda pair: _step(pair[0]) == _step(pair[1]), pairs))
+
+
+def _step(message: Message) -> object:
+    """A client may drop the words that came with a call."""
+    return [(call["name"], call["args"]) for call in message.details.get("calls", ())] or message.text
+
+
+def among(sent: Sequence[Message], stored: Sequence[Message]) -> list[Message]:
+    """Those of the stored messages that were sent."""
+    texts = {message.text for message in sent}
+    bare = {_bare(message) for message in sent} if any(m.text not in texts for m in stored) else set()
+    return [message for message in stored if message.text in texts or _bare(message) in bare]
 
 
 def follow_aside(

@@ -39,7 +39,9 @@ class Writer(Placer):
             self.set_answered(question, False)
             return
         unanswered = replace(question, details=question.details | {"unanswered": True})
-        self.append([*self._results_for_open_calls(), *placement.new, unanswered])
+        answered = {message.details.get("call_id") for message in placement.new}
+        stand_ins = [result for result in self._results_for_open_calls() if result.details["call_id"] not in answered]
+        self.append([*stand_ins, *placement.new, unanswered])
 
     def go_back_to(self, head: Message | None) -> None:
         if head != self.head:

@@ -41,7 +41,13 @@ CREATE TABLE jobs (
     tokens BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (user_id, kind)
 ){by_key};
-CREATE TABLE api_keys (id TEXT PRIMARY KEY, digest TEXT NOT NULL UNIQUE, user_name TEXT, created BIGINT NOT NULL)
+CREATE TABLE api_keys (
+    id TEXT PRIMARY KEY,
+    digest TEXT NOT NULL UNIQUE,
+    user_name TEXT,
+    per_minute BIGINT NOT NULL,
+    created BIGINT NOT NULL
+)
 """
 _AFTERWARDS = """
 ALTER TABLE messages DROP COLUMN parent_id;

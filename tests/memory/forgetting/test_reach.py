@@ -1,6 +1,5 @@
 """Forgetting takes what came from a message, and nothing that merely resembles it."""
 
-
 import pytest
 from scripted import calls
 from talk import config, say, stored_bytes, texts, turn
