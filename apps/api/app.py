@@ -1,8 +1,7 @@
 """The routes under /v1, with /mcp, /health and /metrics, put together."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from functools import cache
 from importlib.metadata import version
 
 from fastapi import APIRouter, Depends, FastAPI, Response
@@ -15,26 +14,19 @@ from threadkeep.apps.api import changing, chat, files, metrics, reading, users
 from threadkeep.apps.api.access import Calling
 from threadkeep.apps.api.errors import Error, explain
 from threadkeep.apps.api.mcp import McpEndpoint
-from threadkeep.apps.api.pages import Pages
-from threadkeep.apps.api.service import Service, Serving
+from threadkeep.apps.api.service import Serving
 from threadkeep.apps.web.parameters import refuse_unknown_parameters
 from threadkeep.apps.web.sizes import UPLOAD_BYTES, SizeLimit
 from threadkeep.errors import StorageError, ThreadkeepError
 from threadkeep.memory.keys import Keys
 
-GRACE_SECONDS = 60  # for running turns, after SIGTERM
 CHAT_BYTES, JSON_BYTES = 32_000_000, 16_000_000
 _UPLOADS = {"learn": UPLOAD_BYTES["/api/documents"], "import": UPLOAD_BYTES["/api/imports"]}
 
 
-def create_api(service: Service, pages: Pages) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        service.memory.resume_jobs()
-        yield
-        await pages.finish_turns(GRACE_SECONDS)
-        await service.close()
-
+@cache
+def create_api() -> FastAPI:
+    """It holds no state: the gate gives each request what it works with."""
     app = FastAPI(
         title="Threadkeep",
         summary="Long-term memory for many users.",
@@ -45,9 +37,7 @@ def create_api(service: Service, pages: Pages) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys((ThreadkeepError, RequestValidationError, HTTPException, Exception), explain),
-        lifespan=lifespan,
     )
-    app.state.service, app.state.pages = service, pages
     v1 = APIRouter(
         prefix="/v1",
         responses={"4XX": {"model": Error}, "5XX": {"model": Error}},
@@ -59,7 +49,7 @@ def create_api(service: Service, pages: Pages) -> FastAPI:
     app.include_router(v1)
     app.add_api_route("/health", _health, methods=["GET", "HEAD"], include_in_schema=False)
     app.add_api_route("/metrics", _metrics, include_in_schema=False)
-    app.router.add_route("/mcp", McpEndpoint(service.memory), ["POST"], "mcp", False)  # type: ignore[arg-type]
+    app.router.add_route("/mcp", McpEndpoint(), ["POST"], "mcp", False)  # type: ignore[arg-type]
     app.add_middleware(SizeLimit, most_bytes=_most_bytes)
     return app
 

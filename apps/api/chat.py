@@ -13,8 +13,6 @@ from threadkeep.apps.api.relay import Relay, passed_on
 from threadkeep.apps.api.service import Serving
 from threadkeep.errors import InputError
 
-router = APIRouter(tags=["chat"])
-
 _OBJECT = {"type": "object", "additionalProperties": True}
 _MESSAGE = _OBJECT | {"required": ["role"], "properties": {"role": {"type": "string"}}}
 _FIELDS = {
@@ -38,6 +36,12 @@ _DESCRIPTION: dict[str, Any] = {
 }
 _WHOLE = {"application/json": {"schema": _OBJECT}}
 _STREAMED = {"text/event-stream": {"schema": {"type": "string"}}}
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    status: {"description": "An error of ours, or that of the model's server as it came.", "content": _WHOLE}
+    for status in ("4XX", "5XX")
+}
+
+router = APIRouter(tags=["chat"], responses=_ERRORS)
 
 
 @router.post("/chat/completions", openapi_extra=_DESCRIPTION, responses={200: {"content": _WHOLE | _STREAMED}})

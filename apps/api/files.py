@@ -14,7 +14,7 @@ router = APIRouter(prefix="/users/{user}", tags=["files"])
 
 
 async def _served(request: Request, user: User) -> Served:
-    served: Served = request.app.state.pages.of(user)
+    served: Served = request.state.pages.of(user)
     return served
 
 

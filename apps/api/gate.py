@@ -2,12 +2,15 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from typing import Any
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
+from starlette.routing import Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from threadkeep.apps.api import metrics
@@ -23,7 +26,9 @@ from threadkeep.errors import StorageError, ThreadkeepError
 from threadkeep.memory.api import Memory
 from threadkeep.memory.keys import Keys
 
+GRACE_SECONDS = 60  # for running turns, after SIGTERM
 _OF_THE_API = "v1", "mcp", "health", "metrics"
+_KEYLESS = "/health", "/v1/openapi.json"
 _HUNG_UP = 499  # as nginx counts it
 
 
@@ -32,17 +37,18 @@ class Gate:
         self, memory: Memory, user: str, options: dict[str, Any], token: str | None = None, is_local: bool = True
     ) -> None:
         """`options` are for `build_graph`. `is_local` says that only this machine can connect."""
-        service = Service(memory, options)
-        self.pages = Pages(memory, service.memory, user, options)
+        self._service = Service(memory, options)
+        self.pages = Pages(memory, self._service.memory, user, options)
         self._access, self._rates = Access(Keys(memory), user, token, is_local), Rates()
-        self._page, self._api = create_app(self._access.is_locked()), create_api(service, self.pages)
+        self._page, self._api = create_app(self._access.is_locked()), create_api()
         self._threads = ThreadPoolExecutor(2, "keys")  # their own, so that a refusal waits for no turn
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            await self._api(scope, receive, send)
+            await Router(lifespan=self._lifespan)(scope, receive, send)
             return
         began, status = time.monotonic(), _HUNG_UP
+        scope["state"] = {"service": self._service, "pages": self.pages}
 
         async def send_with_headers(message: Message) -> None:
             nonlocal status
@@ -57,6 +63,13 @@ class Gate:
         finally:
             route = getattr(scope.get("route"), "name", "none")
             metrics.count_request(f"page:{route}" if app is self._page else route, status, time.monotonic() - began)
+
+    @asynccontextmanager
+    async def _lifespan(self, _: object) -> AsyncIterator[None]:
+        self._service.memory.resume_jobs()
+        yield
+        await self.pages.finish_turns(GRACE_SECONDS)
+        await self._service.close()
 
     async def _app_for(self, scope: Scope) -> ASGIApp:
         """It may be a refusal."""
@@ -79,7 +92,7 @@ class Gate:
     async def _admit(self, scope: Scope, is_api: bool) -> None:
         path, headers, loop = scope["path"], Headers(scope=scope), asyncio.get_running_loop()
         guard.refuse_other_sites(path, headers)
-        if path == "/health":
+        if path in _KEYLESS:
             return
         if guard.is_the_page(path):
             await loop.run_in_executor(self._threads, self._access.refuse_foreign_host, headers)
@@ -88,4 +101,4 @@ class Gate:
         if caller.key:
             self._rates.count(caller.key)
         served = None if is_api else self.pages.opened_by(caller, header(headers, USER_HEADER))
-        scope["state"] = {"caller": caller, "served": served}
+        scope["state"] |= {"caller": caller, "served": served}

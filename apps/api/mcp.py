@@ -18,15 +18,13 @@ _CACHED_USERS = 128
 
 
 class McpEndpoint:
-    def __init__(self, memory: Memory) -> None:
-        self._memory, self._server_for = memory, lru_cache(_CACHED_USERS)(self._new_server)
-
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         if unknown := sorted(request.query_params.keys() - {"project"}):
             raise InputError(f"There is no parameter {unknown[0]!r:.60} here. It takes project.")
         user = request.state.caller.acting_for(header(request.headers, USER_HEADER))
-        server = await asyncio.to_thread(self._server_for, user, request.query_params.get("project"))
+        memory, project = request.state.service.memory, request.query_params.get("project")
+        server = await asyncio.to_thread(_server_for, memory, user, project)
         from mcp.server.transport_security import TransportSecuritySettings
 
         already_guarded = TransportSecuritySettings(enable_dns_rebinding_protection=False)
@@ -35,7 +33,9 @@ class McpEndpoint:
         async with manager.run():
             await manager.handle_request(scope, receive, send)
 
-    def _new_server(self, user: str, project: str | None) -> "MCPServer":
-        from threadkeep.apps.mcp import build_server  # the SDK is slow to import
 
-        return build_server(self._memory, user, project)
+@lru_cache(_CACHED_USERS)
+def _server_for(memory: Memory, user: str, project: str | None) -> "MCPServer":
+    from threadkeep.apps.mcp import build_server  # the SDK is slow to import
+
+    return build_server(memory, user, project)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query
 from pydantic import Field
 
 from threadkeep.apps.api import shapes
-from threadkeep.apps.api.access import Calling, User
+from threadkeep.apps.api.access import Caller, Calling, User
 from threadkeep.apps.api.service import Serving
 from threadkeep.apps.api.shapes import PAGE, After, Body, Limit, Page, View, When, Where, numbers_in, page_of
 from threadkeep.errors import InputError
@@ -82,15 +82,13 @@ class Preferences(View):
 @router.post("/search")
 def search(service: Serving, caller: Calling, user: User, asked: SearchRequest) -> Hits:
     """The messages and passages that bear most on the query, the best first."""
-    options = asked.model_dump(exclude_none=True) | {"shared": [caller.acting_for(each) for each in asked.shared or ()]}
-    return Hits.model_validate({"hits": service.memory.search(user, **options)})
+    return Hits.model_validate({"hits": service.memory.search(user, **_options(asked, caller))})
 
 
 @router.post("/context")
 def context(service: Serving, caller: Calling, user: User, asked: ContextRequest) -> Context:
     """The text for a model's prompt, with what is in it."""
-    options = asked.model_dump(exclude_none=True) | {"shared": [caller.acting_for(each) for each in asked.shared or ()]}
-    return Context.model_validate(service.memory.context(user, **options))
+    return Context.model_validate(service.memory.context(user, **_options(asked, caller)))
 
 
 @router.get("/history")
@@ -154,6 +152,10 @@ def documents(service: Serving, user: User, limit: Limit = PAGE, after: After = 
 @router.get("/preferences")
 def preferences(service: Serving, user: User) -> Preferences:
     return Preferences(preferences=service.memory.preferences(user))
+
+
+def _options(asked: SearchRequest | ContextRequest, caller: Caller) -> dict[str, Any]:
+    return asked.model_dump(exclude_none=True) | {"shared": [caller.acting_for(each) for each in asked.shared or ()]}
 
 
 def _condition(written: str) -> Any:

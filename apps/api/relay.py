@@ -41,13 +41,13 @@ class Relay(Response):
             answering.result()
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
-        response: Response | None
+        response: Response | None = None
         try:
             async with self._service.upstream.asking("chat/completions", self._prepared.body) as answer:
                 if answer.status != 200:
                     response = await passed_on(self._service.upstream, answer)
                 elif answer.content_type == "text/event-stream":
-                    response = await self._stream(answer, send)
+                    await self._stream(answer, send)
                 else:
                     response = await self._whole(answer)
         except (HTTPException, ThreadkeepError) as error:
@@ -70,10 +70,12 @@ class Relay(Response):
         if stand_in := await self._store(reply, "answered"):
             choice = {"index": 0, "message": {"role": "assistant", "content": stand_in}, "finish_reason": "stop"}
             body = json.dumps(completion | {"choices": [choice]}).encode()
-        return Response(body, headers=self._headers(answer), media_type="application/json")
+        return Response(body, headers=self._headers_of(answer), media_type="application/json")
 
     async def _stream(self, answer: aiohttp.ClientResponse, send: Send) -> None:
-        headers = [(name.encode(), value.encode()) for name, value in (self._headers(answer) | _STREAM_HEADERS).items()]
+        headers = [
+            (name.encode(), value.encode()) for name, value in (self._headers_of(answer) | _STREAM_HEADERS).items()
+        ]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         self._is_streaming, reply, held = True, Reply(), list[bytes]()
         async for events in events_in(answer.content.iter_any()):
@@ -110,7 +112,7 @@ class Relay(Response):
         except ThreadkeepError as error:  # the client is told of the first failure
             log.warning("A question was not stored: %s", error)
 
-    def _headers(self, answer: aiohttp.ClientResponse) -> dict[str, str]:
+    def _headers_of(self, answer: aiohttp.ClientResponse) -> dict[str, str]:
         opened = self._prepared.opened
         return passed_headers(answer) | {"x-threadkeep-stored": "true" if opened else "false"}
 

@@ -52,7 +52,7 @@ class Remembering:
         began, request = time.monotonic(), wire.checked_request(body)
         listed, named = request["messages"], front_ends.named_user(headers, request.get("user"))
         request.setdefault("model", default_model)
-        is_chore = front_ends.is_chore([wire.words_in(message) for message in listed[:3]])
+        is_chore = front_ends.is_chore(headers, [wire.words_in(message) for message in listed[:3]])
         user = "" if is_chore and named is None else caller.acting_for(named)
         if is_chore or (read := wire.conversation_in(listed)) is None:
             return Prepared(json.dumps(request).encode())

@@ -69,14 +69,19 @@ class Upstream:
 
     def _client(self) -> aiohttp.ClientSession:
         if self._session is None:
-            trusted = ssl.create_default_context()
-            trusted.load_verify_locations(certifi.where())  # Python may come without the system's certificates
+            trusted = _certificates() if self.endpoint.url.lower().startswith("https") else True
             self._session = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=trusted),
                 timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS, sock_read=_SILENT_SECONDS),
                 cookie_jar=aiohttp.DummyCookieJar(),  # one user's cookie must not go with another's request
             )
         return self._session
+
+
+def _certificates() -> ssl.SSLContext:
+    trusted = ssl.create_default_context()
+    trusted.load_verify_locations(certifi.where())  # Python may come without the system's certificates
+    return trusted
 
 
 def passed_headers(response: aiohttp.ClientResponse) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The page's routes and files, put together."""
 
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -20,6 +21,7 @@ _STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdi
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
+@cache
 def create_app(needs_key: bool) -> FastAPI:
     app = FastAPI(
         title="Threadkeep",

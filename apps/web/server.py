@@ -22,8 +22,7 @@ import uvicorn
 from uvicorn.supervisors import Multiprocess
 
 from threadkeep.apps.api import metrics
-from threadkeep.apps.api.app import GRACE_SECONDS
-from threadkeep.apps.api.gate import Gate
+from threadkeep.apps.api.gate import GRACE_SECONDS, Gate
 from threadkeep.apps.api.upkeep import keeping_up
 from threadkeep.apps.web.scratch import remove_abandoned_folders
 from threadkeep.errors import InputError

@@ -275,7 +275,7 @@ def _changes_tree(placement: Placement, head: Message | None) -> bool:
 
 
 def _begun(state: ThreadState, thread: str, sent: Sent, placement: Placement, pending: list[Message]) -> Begun:
-    if len(placement.new) > limits.WINDOW_MESSAGES:
+    if len(placement.new) > limits.WINDOW_MESSAGES and not sent.is_whole:  # such a caller has no window of ours
         raise InputError(f"A turn takes {limits.WINDOW_MESSAGES:,} new messages at most. Use Memory.add for more.")
     assert state.user is not None
     user, question, last = state.user, placement.question, state.head.seq if state.head and not pending else 0

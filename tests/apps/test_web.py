@@ -216,7 +216,8 @@ def test_another_users_memory_is_out_of_reach(api, memory):
     memory.add(USER, [{"text": "Hello."}])
     for path in ("messages?thread=bobs", "message?id=b1", "why?id=b1", f"facts/{memory.facts('bob')[0].id}"):
         assert api.get(path).status_code == 404
-    assert api.get("search?query=Oslo&user=bob").json() == []
+    assert api.get("search?query=Oslo").json() == []
+    assert api.get("search?query=Oslo&user=bob").status_code == 400
     assert "another user" in turn(api, "1+1", "bobs")[-1]["detail"]
     api.post("forget", json={"thread": "bobs"})
     assert len(memory.history("bob")) == 1

@@ -10,7 +10,7 @@ import json
 import re
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -72,6 +72,16 @@ class Reply:
         ]
 
 
+@dataclass(frozen=True)
+class Verbatim:
+    """A response of exactly these bytes, for what the other replies cannot say."""
+
+    pieces: Sequence[bytes]
+    media_type: str = "application/json"
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
 class GroqServer:
     def __init__(self, key: str | None = None) -> None:
         """With a `key`, Groq's path refuses every other."""
@@ -81,7 +91,8 @@ class GroqServer:
         self.respond: Callable[[Json], Reply | Refusal | str] = lambda request: "Noted."
         self.tokens_a_minute = TOKENS_A_MINUTE
         self.closing = threading.Event()
-        self._script: deque[Reply | Refusal] = deque()
+        self.hung_up = threading.Event()  # a client has left in the middle of a response
+        self._script: deque[Reply | Refusal | Verbatim] = deque()
         self._arrival = threading.Condition()
         self._http = _Listener(("127.0.0.1", 0), _Handler)
         self._http.groq = self
@@ -102,6 +113,9 @@ class GroqServer:
     def call(self, name: str, arguments: Json | str, **options: Any) -> None:
         self._script.append(Reply(tool=name, arguments=arguments, **options))
 
+    def send(self, *pieces: bytes, **options: Any) -> None:
+        self._script.append(Verbatim(pieces, **options))
+
     def fail(
         self,
         status: int,
@@ -117,7 +131,7 @@ class GroqServer:
         with self._arrival:
             assert self._arrival.wait_for(lambda: len(self.requests) >= count, _LONGEST_HOLD)
 
-    def reply_to(self, path: str, headers: dict[str, str], request: Json) -> Reply | Refusal:
+    def reply_to(self, path: str, headers: dict[str, str], request: Json) -> Reply | Refusal | Verbatim:
         with self._arrival:
             self.requests.append(request)
             self.headers.append(headers)
@@ -189,6 +203,10 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_: Any) -> None:
         pass
 
+    def do_GET(self) -> None:
+        models = [{"id": name, "object": "model", "created": 1, "owned_by": "loopback"} for name in MODELS]
+        self._send(200 if self.path.endswith("/v1/models") else 404, {"object": "list", "data": models}, {})
+
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         reply = self.server.groq.reply_to(self.path, {k.lower(): v for k, v in self.headers.items()}, request)
@@ -197,8 +215,11 @@ class _Handler(BaseHTTPRequestHandler):
             if reply.gate:
                 reply.gate.wait(_LONGEST_HOLD)
             if request.get("stream"):
-                return self._stream(reply, request)
+                events = (f"{event}\n\n".encode() for event in self._events(reply, request))
+                return self._stream(events, 200, {"content-type": "text/event-stream"}, reply.cut)
             reply = reply.error or reply
+        if isinstance(reply, Verbatim):
+            return self._stream(reply.pieces, reply.status, {"content-type": reply.media_type, **reply.headers})
         if isinstance(reply, Refusal):
             return self._send(reply.status, {"error": reply.body}, reply.headers)
         return self._send(200, _completion(reply, request), {}, cut=reply.cut)
@@ -209,12 +230,15 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(data[:-10] if cut else data)
         self.close_connection = cut
 
-    def _stream(self, reply: Reply, request: Json) -> None:
-        self._begin(200, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
-        for event in self._events(reply, request):
-            data = f"{event}\n\n".encode()
-            self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
-        if reply.cut:
+    def _stream(self, pieces: Iterable[bytes], status: int, headers: Mapping[str, str], cut: bool = False) -> None:
+        self._begin(status, {**headers, "transfer-encoding": "chunked"})
+        try:
+            for data in pieces:
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+        except ConnectionError:
+            self.server.groq.hung_up.set()
+            raise
+        if cut:
             self.close_connection = True
         else:
             self.wfile.write(b"0\r\n\r\n")
@@ -264,7 +288,8 @@ def _envelope(kind: str, request: Json, choice: Json) -> Json:
 
 
 def _prompt_tokens(request: Json) -> int:
-    return len(json.dumps([request["messages"], request.get("tools")], ensure_ascii=False).encode()) // 4
+    prompt = json.dumps([request["messages"], request.get("tools")], ensure_ascii=False)
+    return len(prompt.encode(errors="replace")) // 4
 
 
 def _usage(reply: Reply, request: Json) -> Json:

@@ -18,7 +18,7 @@ export function askForToken(refused) {
     const dialog = h("dialog", { "aria-label": "Token", onclose, oncancel: (event) => event.preventDefault() },
       h("form", { method: "dialog" },
         h("h2", null, "This memory is locked"),
-        h("p", { class: "muted" }, "Enter the token that the server was started with."),
+        h("p", { class: "muted" }, "Enter your key, or the token that the server was started with."),
         h("label", { class: "field" }, "Token", input),
         refused && h("p", { class: "error-text", role: "alert" }, "That is not the token."),
         h("footer", null, h("button", { class: "button primary" }, "Unlock"))));
