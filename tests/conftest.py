@@ -1,5 +1,6 @@
 import logging
 import os
+import time
 import uuid
 
 import pytest
@@ -71,3 +72,11 @@ def groq(monkeypatch):
 @pytest.fixture
 def model():
     return Scripted()
+
+
+@pytest.fixture
+def time_zone():
+    """Call it with a zone's name to move this process there."""
+    with pytest.MonkeyPatch.context() as patch:
+        yield lambda name: (patch.setenv("TZ", name), time.tzset())
+    time.tzset()

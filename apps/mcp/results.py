@@ -103,5 +103,5 @@ def in_profile(entries: list[ProfileEntry]) -> list[Entry]:
 
 
 def _worded(fact: Fact) -> KnownFact:
-    text = describe(fact.subject, fact.relation, fact.value, DEFAULT_LANGUAGE)
+    text = describe(fact.subject, fact.relation, fact.value, DEFAULT_LANGUAGE, fact.kin)
     return KnownFact.model_validate(vars(fact) | {"text": text, "sources": fact.sources[-_MOST_SOURCES:]})

@@ -15,7 +15,7 @@ _MOST_WORDS = 6
 _MOST_WORDS_OF = {"name": 4, "employer": 9, "thing": 8}
 _MOST_CHARACTERS = 12  # in a script without spaces
 _TRAILING_SYMBOLS = re.compile(r"(?<=[\w+#])[^\w+#]+$")
-_EMOJI = re.compile(r" ?[^\x00-\u2e7f\u3040-\u9fff\uff00-\uffef]")
+_EMOJI = re.compile(r" ?[^\x00-\u2e7f、\u3040-\u9fff\uff00-\uffef]")
 _QUOTES = " \"'“”„‘’«»「」《》*"
 _KINDS = {"lives_in": "place", "from": "place", "works_at": "employer", "works_as": "job", "has": "possession"}
 
@@ -41,6 +41,7 @@ def read_values(written: str, relation: str, language: str, *, guessed: bool = F
 def leading_name(written: str, language: str) -> str:
     """The capitalised words at the start, with any "van" or "da" between them."""
     particles = word_set(language, "statements", "name_particles")
+    written = "".join(takewhile(lambda character: not is_han(character), written))  # no space comes before those
     words = list(takewhile(lambda word: word[:1].isupper() or word in particles, written.split()))
     words = list(takewhile(lambda word: word != "I" and not word.startswith(("I'", "I’")), words))
     while words and words[-1] in particles:

@@ -2,8 +2,9 @@
 
 import json
 
+import pytest
 from page_controls import button, said, say
-from page_server import USER
+from page_server import USER, serving
 from playwright.sync_api import expect
 
 LONG = "\n\n".join(f"Paragraph {number} of the long story." for number in range(900))
@@ -51,13 +52,28 @@ def test_the_arrows_stay_in_sight_and_bear_a_double_click(groq, page, visit):
 
 
 def test_a_topic_that_was_not_added_is_not_called_saved(page, visit, memory):
-    memory.set_preference(USER, "favorite_topics", ["The Who"])
+    memory.set_preference(USER, "favorite_topics", ["tides"])
     visit("preferences")
-    for topic, reason in ((" ", "Type a topic"), ("WHO", "was not added")):
+    for topic, reason in ((" ", "Type a topic"), ("the tide", "was not added")):
         page.get_by_label("Topic", exact=True).fill(topic)
         button(page, "Add").click()
         expect(page.get_by_role("alert")).to_contain_text(reason)
         assert page.get_by_text("Saved.").count() == 0
+
+
+def test_two_people_of_one_name_have_a_list_and_a_branch_each(page, visit, memory):
+    memory.add(USER, [{"text": "My colleague Mara lives in Bern."}, {"text": "My cousin Mara lives in Ghent."}])
+    visit("facts")
+    for kin, town in (("colleague", "Bern"), ("cousin", "Ghent")):
+        section = page.locator("section", has=page.get_by_role("heading", name=f"Mara ({kin})"))
+        expect(section.locator(".fact .grows")).to_have_text([f"Mara (your {kin}) lives in {town}."])
+    visit("facts?as=graph")
+    expect(page.locator(".node", has_text="Mara")).to_have_count(2)
+
+    def rows(text):
+        return [round(node.bounding_box()["y"]) for node in page.locator(".node", has_text=text).locator("rect").all()]
+
+    assert rows("Mara") == [*rows("Bern"), *rows("Ghent")]
 
 
 def test_a_fact_that_stays_is_not_called_forgotten(page, visit, memory):
@@ -102,3 +118,14 @@ def test_the_graph_fits_a_phone_at_a_size_that_can_be_read(page, visit, memory):
     page.wait_for_function("() => document.querySelector('.node rect').getBoundingClientRect().height > 24")
     for node in page.locator(".node").all():
         expect(node).to_be_in_viewport(ratio=1)
+
+
+@pytest.mark.parametrize("readers_zone", ["America/Los_Angeles", "Asia/Tokyo"])
+def test_the_page_dates_an_imported_evening_as_the_agent_does(browser, memory, time_zone, readers_zone):
+    time_zone("America/Los_Angeles")
+    memory.add(USER, [{"text": "The kayak is blue.", "at": "2025-06-11T03:30:00Z"}])
+    assert "2025-06-10" in memory.context(USER, "What colour is my kayak?").text
+    with serving(memory) as address, browser.new_context(locale="en-GB", timezone_id=readers_zone) as context:
+        page = context.new_page()
+        page.goto(f"{address}#/search?query=kayak")
+        expect(page.locator(".hit")).to_contain_text("10 Jun 2025")
