@@ -1,4 +1,4 @@
-"""For benchmarks/server.py: mem0 behind FastAPI and Uvicorn, on pgvector, with our embedder and otherwise its defaults."""
+"""For benchmarks/server.py: mem0 behind FastAPI and Uvicorn, on pgvector, with our embedder and its own defaults."""
 
 import os
 import sys

@@ -1,6 +1,6 @@
-"""The server on PostgreSQL, with users of 1,000 messages: the wait for the first token, many streams, and turns a second.
+"""The server on PostgreSQL, with users of 1,000 messages: the first token, many streams, and turns a second.
 
-uv run --group bench python benchmarks/server.py DATA.jsonl postgresql://...   (an empty database; a second run reuses it)
+uv run --group bench python benchmarks/server.py DATA.jsonl postgresql://...   (empty, or from an earlier run)
 """
 
 import argparse

@@ -71,7 +71,8 @@ def command_serving(*arguments):
         process = subprocess.Popen(command, stdout=output, stderr=output)
         try:
             eventually(lambda: "http://" in log.read_text() or process.poll() is not None)
-            assert (address := re.search(r"http://\S+", log.read_text())), log.read_text()
+            address = re.search(r"http://\S+", log.read_text())
+            assert address, log.read_text()
             yield process, address[0], log
         finally:
             process.terminate()

@@ -160,15 +160,18 @@ def test_a_reply_that_breaks_off_is_an_error_and_is_not_stored(api, upstream, me
 def test_words_pass_at_once_and_the_end_only_when_the_reply_is_stored(api, upstream, memory, monkeypatch):
     midway, storing, may_store = threading.Event(), threading.Event(), threading.Event()
     close_turn, lines = remembering.close_turn, []
-    monkeypatch.setattr(
-        remembering, "close_turn", lambda *given: storing.set() or may_store.wait() and close_turn(*given)
-    )
-    upstream.say("One two", midway=midway)
+
+    def close_turn_when_let(*given):
+        storing.set()
+        may_store.wait(60)
+        return close_turn(*given)
 
     def read():
         with streaming(api, "Hello") as answer:
             lines.extend(filter(None, answer.iter_lines()))
 
+    monkeypatch.setattr(remembering, "close_turn", close_turn_when_let)
+    upstream.say("One two", midway=midway)
     (reader := threading.Thread(target=read)).start()
     eventually(lambda: "One" in "".join(lines))
     midway.set()
