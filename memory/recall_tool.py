@@ -9,7 +9,8 @@ from threadkeep.errors import InputError
 from threadkeep.memory.api import Memory
 from threadkeep.memory.archive.inputs import checked_name, checked_text
 from threadkeep.memory.archive.quoting import day_of, quoted, source_of
-from threadkeep.memory.context.gathering import links_to, quote
+from threadkeep.memory.context.fitting import quote
+from threadkeep.memory.context.gathering import links_to
 from threadkeep.memory.context.sections import Section
 from threadkeep.memory.context.thread_parts import with_results
 from threadkeep.memory.given_messages import checked_messages

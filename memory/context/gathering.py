@@ -8,8 +8,17 @@ from threadkeep.language.requests.scope import Scope, scope_of
 from threadkeep.memory.context import changes, later
 from threadkeep.memory.context.choosing import worth_quoting
 from threadkeep.memory.context.fact_lines import list_facts, touched_by
+from threadkeep.memory.context.fitting import (
+    BEST_HITS,
+    BROAD_HITS,
+    EXCERPT_TOKENS,
+    FACTS_SHARE,
+    recalled_section,
+    thread_section,
+    worked_on_section,
+)
 from threadkeep.memory.context.profile_part import INSTRUCTIONS_HEADING, ProfilePart, profile_part
-from threadkeep.memory.context.sections import LEAST_EXCERPT_TOKENS, Section
+from threadkeep.memory.context.sections import Section
 from threadkeep.memory.context.thread_parts import last_requests, last_thread, outline, with_results
 from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.facts.knowledge import Knowledge
@@ -22,18 +31,13 @@ from threadkeep.records import USER, Context, Excerpt, Fact, Hit, Link, Message,
 from threadkeep.storage.messages import Trait
 from threadkeep.storage.users import User
 
-_HITS, _BROAD_HITS = 40, 120
+_HITS = 40
 _MOST_INSTRUCTIONS = 500
-_WORKED_ON_HITS, _LONG_TEXT = 2, 400  # the best so many, of so many characters
 # The most that each part may take of the budget. What is recalled gets all that the others leave.
-_FACTS_SHARE, _INSTRUCTIONS_SHARE, _THREAD_SHARE, _LAST_THREAD_SHARE = 0.25, 0.25, 0.35, 0.7
+_INSTRUCTIONS_SHARE, _THREAD_SHARE, _LAST_THREAD_SHARE = 0.25, 0.35, 0.7
 _LATER_SHARE, _WORKED_ON_SHARE = 0.2, 0.5
-# The tokens of an excerpt. Many short ones hold more of the answers than a few long ones.
-_BEST_HITS, _BEST_TOKENS, _EXCERPT_TOKENS, _PASSAGE_TOKENS, _TASK_TOKENS = 5, 160, 72, 320, 200
 _LAST_REQUESTS_TOKENS = 160
 _LAST_THREAD = "The last conversation:"
-_PARTIAL = "This list is partial: more entries match than fit here."
-_SEARCHED = "These are the entries that a search found; one in other words may be missing."
 
 
 @dataclass(frozen=True)
@@ -109,9 +113,9 @@ def _on_question(
     scope = scope_of(need.text)
     hits = [] if scope.small_talk else _recall(recaller, user, need, scope)
     touched, ends = touched_by(known, need.text), later.outcomes(known, hits)
-    instead = [fact for found in ends.values() for _, facts in found for fact in facts][:_BEST_HITS]
+    instead = [fact for found in ends.values() for _, facts in found for fact in facts][:BEST_HITS]
     further = [fact for fact in (*instead, *touched) if fact not in usual.facts]
-    listed, facts = list_facts(known, further, int(need.tokens * _FACTS_SHARE))
+    listed, facts = list_facts(known, further, int(need.tokens * FACTS_SHARE))
     shown = [*usual.facts, *facts]
     asked = [fact for fact in touched[: later.MOST_LATER] if fact in shown and is_question(need.text)]
     since = _said_since(archive, recaller, user, known, shown, asked, need)
@@ -128,22 +132,26 @@ def _on_question(
 
     sections.append(Section("These may state or change a fact:", min(left(), int(need.tokens * _LATER_SHARE))))
     for message in unquoted(since):
-        sections[1].add_part(message, need.text, _EXCERPT_TOKENS)
+        sections[1].add_part(message, need.text, EXCERPT_TOKENS)
     if need.thread:
-        sections.append(_worked_on(hits, need, min(left(), int(need.tokens * _WORKED_ON_SHARE)), known))
+        sections.append(
+            worked_on_section(hits, need.text, need.thread, min(left(), int(need.tokens * _WORKED_ON_SHARE)), known)
+        )
         tokens = min(left(), int(need.tokens * _THREAD_SHARE))
-        sections.append(_thread("Earlier in this conversation:", unquoted(earlier), need.text, tokens, marks))
+        sections.append(thread_section("Earlier in this conversation:", unquoted(earlier), need.text, tokens, marks))
     if scope.last_thread and (thread := last_thread(archive, user, need.thread)):
         said = unquoted(outline(archive, user, thread))
-        sections.append(_thread(_LAST_THREAD, said, need.text, int(left() * _LAST_THREAD_SHARE), marks))
+        sections.append(thread_section(_LAST_THREAD, said, need.text, int(left() * _LAST_THREAD_SHARE), marks))
     elif need.thread and need.opens_thread and not scope.small_talk:
-        recalled_anyway = {*need.in_view, *(hit.id for hit in hits[:_BEST_HITS] if not hit.owner)}
+        recalled_anyway = {*need.in_view, *(hit.id for hit in hits[:BEST_HITS] if not hit.owner)}
         said = [m for m in unquoted(last_requests(archive, user, need.thread)) if m.id not in recalled_anyway]
         marks |= changes.marks(said, known)
-        sections.append(_thread(_LAST_THREAD, said, "", min(_LAST_REQUESTS_TOKENS, int(left() * _LATER_SHARE)), marks))
+        sections.append(
+            thread_section(_LAST_THREAD, said, "", min(_LAST_REQUESTS_TOKENS, int(left() * _LATER_SHARE)), marks)
+        )
     said = with_results(archive, user, _prepend_corrections(archive, user, known, hits, ends))
     said = [message for message in said if message.owner or message.id not in need.in_view]
-    recalled, note = _recalled(unquoted(said), need.text, left(), scope, known, marks)
+    recalled, note = recalled_section(unquoted(said), need.text, left(), scope, known, marks)
     instructions, since_facts, *threads = sections
     texts = [instructions.text, listed, since_facts.text, f"{recalled.text}\n{note}".strip()]
     texts += [part.text for part in reversed(threads)]
@@ -190,7 +198,7 @@ def _prepend_corrections(
 
 
 def _recall(recaller: Recaller, user: User, need: Need, scope: Scope) -> list[Hit]:
-    count = _BROAD_HITS if scope.count or scope.overview else _HITS
+    count = BROAD_HITS if scope.count or scope.overview else _HITS
     earlier = followed(need.text, need.earlier)
     recalled = recaller.find(user, need.text, count, None, earlier, need.in_view, need.shared)
     question = recalled.result.question
@@ -209,50 +217,6 @@ def _instructions(in_force: Sequence[Excerpt], hits: Sequence[Hit], need: Need, 
     return part
 
 
-def _worked_on(hits: Sequence[Hit], need: Need, tokens: int, known: Knowledge) -> Section:
-    """A long text of this thread that the message is about, such as pasted code. An excerpt would be of little use."""
-    part = Section("From this conversation, at length:", tokens)
-    own = (hit for hit in hits[:_WORKED_ON_HITS] if hit.thread == need.thread and not hit.owner)
-    for hit in [hit for hit in own if len(hit.text) > _LONG_TEXT][:1]:
-        part.add_part(hit, need.text, tokens * 3 // 4, changes.marks(hits, known).get(hit.id, ""))
-    return part
-
-
-def _thread(heading: str, said: Sequence[Message], question: str, tokens: int, marks: Mapping[str, str]) -> Section:
-    part = Section(heading, tokens)
-    for rank, message in enumerate(said):
-        if part.left < LEAST_EXCERPT_TOKENS // 2:
-            break
-        size = min(_TASK_TOKENS, tokens // 4) if rank < _BEST_HITS else _EXCERPT_TOKENS
-        part.add_part(message, question, size, marks.get(message.id, ""))
-    return part
-
-
-def _recalled(
-    hits: Sequence[Message],
-    question: str,
-    tokens: int,
-    scope: Scope,
-    known: Knowledge,
-    marks: Mapping[str, str],
-    with_ids: bool = False,
-) -> tuple[Section, str]:
-    """The section, and for a question that needs every instance, a note on whether it has them."""
-    part = Section("Recalled:", tokens - scope.count * (estimate_tokens(_SEARCHED) + 1), with_ids)
-    distinct = changes.without_repeats(hits, each_day=scope.count or scope.overview)
-    marks = {**changes.marks(distinct, known), **marks}
-    ample = tokens // (len(distinct) or 1) - LEAST_EXCERPT_TOKENS  # the best of a few hits are quoted at length
-    for rank, hit in enumerate(distinct):
-        size = _BEST_TOKENS if rank < _BEST_HITS and not scope.overview else _EXCERPT_TOKENS
-        if hit.document or (scope.reply and hit.role == "assistant" and rank < _BEST_HITS):
-            size = _PASSAGE_TOKENS if rank < 2 * _BEST_HITS else _BEST_TOKENS
-        size = max(size, min(ample, 2 * _PASSAGE_TOKENS if rank < _WORKED_ON_HITS else _BEST_TOKENS))
-        if not part.add_part(hit, question, size, "" if hit.owner else marks.get(hit.id, "")):
-            break
-    is_cut = len(part.sources) < len(distinct) or len(hits) >= _BROAD_HITS
-    return part, (_PARTIAL if is_cut else _SEARCHED) if scope.count and part.sources else ""
-
-
 def followed(text: str, earlier: Sequence[str]) -> str:
     """What a follow-up follows: the user's last message that stands by itself."""
     found = ""
@@ -261,16 +225,3 @@ def followed(text: str, earlier: Sequence[str]) -> str:
             break
         found = said
     return found
-
-
-def quote(
-    hits: Sequence[Message], question: str, tokens: int, known: Knowledge | None = None, with_ids: bool = False
-) -> Context:
-    """As many of the hits as fit, dated and cut to the parts that bear on the question."""
-    said = [hit for hit in hits if hit.role != "system"]
-    known = known or Knowledge()
-    instead = [fact for found in later.outcomes(known, said).values() for _, facts in found for fact in facts]
-    listed, facts = list_facts(known, instead, int(tokens * _FACTS_SHARE)) if instead else ("", [])
-    left = tokens - estimate_tokens(listed) - 2 * bool(listed)
-    part, note = _recalled(said, question, left, scope_of(question), known, {}, with_ids)
-    return Context(f"{listed}\n\n{part.text}\n{note}".strip(), tuple(part.sources), tuple(facts))

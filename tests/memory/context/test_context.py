@@ -10,7 +10,8 @@ from threadkeep.formats import read_document
 from threadkeep.language.requests.scope import scope_of
 from threadkeep.language.summaries import best_excerpt
 from threadkeep.memory.archive.quoting import quoted
-from threadkeep.memory.context.gathering import Need, gather, quote
+from threadkeep.memory.context.fitting import quote
+from threadkeep.memory.context.gathering import Need, gather
 from threadkeep.models.tokens import estimate_tokens
 from threadkeep.records import Document, Passage
 
