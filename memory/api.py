@@ -312,7 +312,7 @@ class Memory:
 
     def _embed(self, name: str, new: int, progress: Progress | None = None) -> None:
         if new and (user := self._archive.user(name)):
-            self._recaller.save_segments(user)
+            self._recaller.save_segments(user, new)
             self._recaller.embed(user, new + MOST_EMBEDDED_AT_ONCE, progress=progress)
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from threadkeep.language.words import camel_case_names, content_words, words
 from threadkeep.storage.messages import Trait
 
-LAYOUT = 3  # raise it when a saved batch would come out differently, as with another way to split words
+LAYOUT = 4  # raise it when a saved batch would come out differently, as with another way to split words
 _SHORT_MESSAGE = 12  # distinct words
 _ROLE_NAMES = "user", "assistant", "tool", "system", "document", "summary", "profile"
 ROLES = {role: number for number, role in enumerate(_ROLE_NAMES, 1)}
@@ -53,8 +53,18 @@ class Postings(NamedTuple):
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         used = np.fromiter(map(numbers.__getitem__, chain.from_iterable(texts)), np.int64)
         rows = np.repeat(np.arange(len(texts)), [len(distinct) for distinct in texts])
+        return cls._sorted(list(numbers), used, rows)
+
+    def followed_by(self, later: Self, first_row: int) -> Self:
+        words, places = _united(self.words, later.words)
+        own, theirs = (np.diff(each.ends, prepend=0) for each in (self, later))
+        used = np.concatenate([np.repeat(np.arange(len(self.words)), own), np.repeat(places, theirs)])
+        return self._sorted(words, used, np.concatenate([self.rows, later.rows + first_row]))
+
+    @classmethod
+    def _sorted(cls, words: list[str], used: NDArray[np.int64], rows: NDArray[Any]) -> Self:
         by_word = np.sort(used << 16 | rows).astype(np.uint16)  # the row is the lower half
-        return cls(list(numbers), np.cumsum(np.bincount(used), dtype=np.int32), by_word)
+        return cls(words, np.cumsum(np.bincount(used), dtype=np.int32), by_word)
 
 
 @dataclass(frozen=True)
@@ -65,9 +75,10 @@ class Batch:
     threads: list[str]
     speakers: list[str]
     documents: list[tuple[int, str]]  # a thread's place in `threads`, and its document's name
+    last_key: int = 0  # it has every searched message up to here
 
     @classmethod
-    def of(cls, entries: Sequence[Entry]) -> Self:
+    def of(cls, entries: Sequence[Entry], last_key: int = 0) -> Self:
         """Up to 65,536 entries."""
         threads = {name: place for place, name in enumerate(dict.fromkeys(entry.thread for entry in entries))}
         speakers = {name: place for place, name in enumerate(dict.fromkeys(entry.speaker for entry in entries))}
@@ -85,12 +96,25 @@ class Batch:
         ]
         documents = {threads[entry.thread]: entry.document for entry in entries if entry.role == "document"}
         postings = Postings.of(said), Postings.of(headings)
-        return cls(np.array(records, _NUMBERS), *postings, list(threads), list(speakers), list(documents.items()))
+        numbers = np.array(records, _NUMBERS)
+        return cls(numbers, *postings, list(threads), list(speakers), list(documents.items()), last_key)
+
+    def followed_by(self, later: "Batch") -> "Batch":
+        threads, thread_places = _united(self.threads, later.threads)
+        speakers, speaker_places = _united(self.speakers, later.speakers)
+        added = later.numbers.copy()
+        added["thread"], added["speaker"] = thread_places[added["thread"]], speaker_places[added["speaker"]]
+        documents = dict(self.documents) | {thread_places.item(place): name for place, name in later.documents}
+        return Batch(
+            np.concatenate([self.numbers, added]),
+            self.words.followed_by(later.words, len(self.numbers)),
+            self.headings.followed_by(later.headings, len(self.numbers)),
+            *(threads, speakers, list(documents.items()), later.last_key),
+        )
 
     def to_bytes(self) -> bytes:
-        names = json.dumps(
-            [self.words.words, self.headings.words, self.threads, self.speakers, self.documents], ensure_ascii=False
-        )
+        listed = self.words.words, self.headings.words, self.threads, self.speakers, self.documents, self.last_key
+        names = json.dumps(listed, ensure_ascii=False)
         saved = BytesIO()
         for part in (np.frombuffer(names.encode(), np.uint8), self.numbers, *self.words[1:], *self.headings[1:]):
             np.save(saved, part, allow_pickle=False)
@@ -100,8 +124,15 @@ class Batch:
     def from_bytes(cls, data: bytes) -> Self:
         saved = BytesIO(data)
         names, numbers, *parts = (np.load(saved, allow_pickle=False) for _ in range(6))
-        said, headings, threads, speakers, documents = json.loads(names.tobytes())
-        return cls(numbers, Postings(said, *parts[:2]), Postings(headings, *parts[2:]), threads, speakers, documents)
+        said, headings, *others = json.loads(names.tobytes())
+        return cls(numbers, Postings(said, *parts[:2]), Postings(headings, *parts[2:]), *others)
+
+
+def _united(names: list[str], later: list[str]) -> tuple[list[str], NDArray[np.int64]]:
+    """Both lists as one, and the place in it of each of the later names."""
+    places = dict(zip(names, count()))
+    found = np.array([places.setdefault(name, len(places)) for name in later], np.int64)
+    return list(places), found
 
 
 def _searched_text(entry: Entry) -> str:

@@ -29,7 +29,7 @@ class Cached:
     last_embedded: int = 0
     labels: Labels = field(default_factory=Labels)  # the messages' metadata, read when a filter first needs it
     last_labelled: int = 0
-    unsaved: dict[int, Batch] = field(default_factory=dict)  # segments that had to be read from the archive
+    unsaved: dict[int, Batch | None] = field(default_factory=dict)  # segments to save, each whole if it is at hand
 
     def __len__(self) -> int:
         return len(self.index)
@@ -83,11 +83,12 @@ def catch_up(slot: Slot[Cached], database: Database, user: User) -> Cached:
         slot.held = Cached(version=user.rewrites)
     cached, index = slot.held, slot.held.index
     while cached.last_key < user.last_seq:
-        number = cached.last_key // changes.SEGMENT
-        batch, cached.last_key, is_unsaved = segments.batch_after(database, user, cached.last_key)
+        number, offset = divmod(cached.last_key, changes.SEGMENT)
+        batch, is_due = segments.batch_after(database, user, cached.last_key)
         index.extend(batch)
-        if is_unsaved:
-            cached.unsaved[number] = batch
+        cached.last_key = batch.last_key
+        if is_due:
+            cached.unsaved[number] = None if offset else batch
     index.link()
     while cached.last_embedded < user.embedded_seq:
         with database.read() as session:

@@ -96,7 +96,7 @@ class Lexicon:
     def _stems(self, language: str) -> dict[str, list[str]]:
         by_stem = self._by_stem[language]
         if self._stemmed[language] < len(self._rows):
-            new = [word for word in self._since(self._stemmed[language]) if not is_han(word)]
+            new = [word for word in self._since(self._stemmed[language]) if word.isascii() or not is_han(word)]
             for word, stem in zip(new, stems(new, language), strict=True):
                 by_stem.setdefault(stem, []).append(word)
             self._stemmed[language] = len(self._rows)

@@ -64,9 +64,10 @@ def _candidates(evidence: Evidence, allowed: NDArray[np.bool_], seeds: int, quic
     wordings, times = np.unique(wording[best], return_counts=True)
     if len(crowding := wordings[(times > seeds // 10) & (wordings != 0)]):
         scores[np.isin(wording[rows], crowding)] = -np.inf
-        best = np.union1d(best, rows[np.argpartition(-scores, seeds)[:seeds]])
-    near = np.unique(evidence.index.around(best, NEAR))
-    return near[allowed[near]]
+        best = np.concatenate([best, rows[np.argpartition(-scores, seeds)[:seeds]]])
+    is_near = np.zeros_like(allowed)
+    is_near[evidence.index.around(best, NEAR)] = True
+    return np.flatnonzero(is_near & allowed)
 
 
 def _sum(pipeline: Sequence[Stage], evidence: Evidence, rows: Rows) -> Scores:

@@ -11,7 +11,6 @@ from threadkeep.language.catalog import DEFAULT_LANGUAGE, say
 from threadkeep.language.detect import detect_language
 from threadkeep.memory.archive.background import Background
 from threadkeep.memory.search import embedding, segments, stages
-from threadkeep.memory.search.batch import Batch
 from threadkeep.memory.search.cache import Cached, IndexCache, Slot, catch_up, meeting_where
 from threadkeep.memory.search.filters import Filters
 from threadkeep.memory.search.question import Question
@@ -105,20 +104,17 @@ class Recaller:
         with self.database.read() as session:
             return list(messages.by_seq(session, user.id, keys).values())
 
-    def save_segments(self, user: User) -> None:
+    def save_segments(self, user: User, new: int) -> None:
         """After a bulk of messages, so that the next process starts quickly."""
         with suppress(StorageError):  # the messages are stored, and a search can do without
-            segments.save_missing(self.database, user)
+            segments.save_new(self.database, user, new)
 
     def _caught_up(self, slot: Slot[Cached], user: User) -> Cached:
         cached = catch_up(slot, self.database, user)
         while cached.unsaved:  # in the background, as a search must not wait for a writer
             number, batch = cached.unsaved.popitem()
-            self.background.later((user.id, number), 0, partial(self._save, user, number, batch))
+            self.background.later((user.id, number), 0, partial(segments.save, self.database, user, number, batch))
         return cached
-
-    def _save(self, user: User, number: int, batch: Batch) -> None:
-        segments.save(self.database, user, number, batch)
 
     def embed(
         self, user: User, most: int | None, unneeded: Collection[str] = (), progress: embedding.Progress | None = None
