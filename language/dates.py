@@ -67,12 +67,6 @@ def spans_mentioned(text: str, today: date) -> list[Span]:
     return list(dict.fromkeys(spans))
 
 
-def asks_when(text: str) -> bool:
-    """Whether the text asks for a time or a duration."""
-    simple = " ".join(plain(text).split())
-    return any(phrases(language, "dates", "asks_when").within(simple) for language in languages())
-
-
 def _languages_to_try(text: str, simple: str, words: set[str]) -> list[str]:
     cued = [language for language in languages() if not word_set(language, "dates", "cues").isdisjoint(words)]
     has_digits = _NUMERIC.search(simple) is not None

@@ -6,6 +6,7 @@ also its place in the text as it was written.
 
 import re
 import unicodedata
+from functools import cache
 
 from threadkeep.language.catalog import languages
 from threadkeep.language.chinese import simplified
@@ -15,9 +16,15 @@ _ASCII_SEPARATORS = bytes(code if chr(code).isalnum() and code < 128 else 32 for
 _TOKEN = re.compile(r"[a-z0-9]+|[^\x00-\x7f]")
 
 
+@cache
+def _variants() -> dict[str, str]:
+    pairs = (pair for data in languages().values() for pair in data["spelling"].get("variants", "").split())
+    return _MARKS | {pair[0]: pair[1] for pair in pairs}
+
+
 class _Plain(dict[int, str]):
     def __missing__(self, code: int) -> str:
-        character = _MARKS.get(chr(code)) or simplified(chr(code))
+        character = _variants().get(chr(code)) or simplified(chr(code))
         is_full_width = "\uff01" <= character <= "\uff5e"  # other compatibility forms stay: ² is not 2
         base = unicodedata.normalize("NFKD" if is_full_width else "NFD", character)[0].lower()[0]
         self[code] = " " if base.isspace() and not base.isascii() else base

@@ -1,4 +1,4 @@
-"""Signs that a text is about its writer, adds to something, or denies it."""
+"""Signs that a text is about its writer, or adds to something."""
 
 from functools import cache
 
@@ -9,11 +9,11 @@ from threadkeep.language.words import fold, words
 
 
 def has_first_person(text: str) -> bool:
-    return not _listed("oneself", None).isdisjoint(words(text))
+    return not _listed("oneself").isdisjoint(words(text))
 
 
 def has_second_person(text: str) -> bool:
-    return not _listed("addressed", None).isdisjoint(words(text))
+    return not _listed("addressed").isdisjoint(words(text))
 
 
 def speaks_of_self(sentence: str, language: str) -> bool:
@@ -31,11 +31,6 @@ def adds_to_earlier(text: str, language: str) -> bool:
     return phrases(language, "statements", "adds").within(plain(text)) is not None
 
 
-def denies(clause: str, language: str) -> bool:
-    return not _listed("denial", language).isdisjoint(words(clause))
-
-
 @cache
-def _listed(entry: str, language: str | None) -> frozenset[str]:
-    chosen = [languages()[language]] if language else languages().values()
-    return frozenset(word for data in chosen for word in fold(data["claims"][entry]).split())
+def _listed(entry: str) -> frozenset[str]:
+    return frozenset(word for data in languages().values() for word in fold(data["claims"][entry]).split())

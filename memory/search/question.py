@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
-from threadkeep.language.dates import Span, asks_when, spans_mentioned
+from threadkeep.language.dates import Span, spans_mentioned
 from threadkeep.language.detect import detect_language
-from threadkeep.language.names import asks_for_name
 from threadkeep.language.requests.questions import is_question, topic_of
 from threadkeep.language.requests.scope import Scope, scope_of
 from threadkeep.language.requests.subjects import named_day_words, names_document
@@ -44,8 +43,6 @@ class Question:
     names: tuple[str, ...] = ()
     days: tuple[Span, ...] = ()
     asks: bool = False
-    wants_time: bool = False
-    wants_name: bool = False
     scope: Scope = field(default_factory=Scope)
     documents: tuple[int, ...] = ()  # the threads of those that it names
     vector: NDArray[np.int8] | None = None
@@ -81,8 +78,6 @@ def read_question(index: Index, text: str, earlier: str = "") -> Question:
         names=tuple(named),
         days=days,
         asks=bool(earlier) or scope.advice or is_question(text),
-        wants_time=asks_when(text),
-        wants_name=asks_for_name(text),
         scope=scope,
         documents=tuple(thread for thread, name in index.documents.items() if names_document(text, name)),
     )

@@ -18,7 +18,7 @@ REACH = 8
 # What a message gets of a word that only a neighbour has, from eight before it to eight after. An answer follows
 # its question, so earlier ones count for more.
 _WORD_SHARES = np.array([*[0.4] * 5, 0.6, 0.75, 0.9, 1.0, 0.75, 0.6, 0.5, *[0.4] * 5], np.float32)[:, None]
-_MEANING_SHARES = np.array([0.03, 0.06, 0.12, 0.0, 0.09, 0.03], np.float32)  # from three before to two after
+_MEANING_SHARES = np.array([0.04, 0.07, 0.14, 0.0, 0.11, 0.04], np.float32)  # from three before to two after
 _AMPLE_LENGTH = 50
 _DAYS_TOLD_AFTER, _DAYS_TOLD_BEFORE = 7, 2
 _FEW_DAYS = 7  # of so short a period, its own days are meant rather than the days after
@@ -32,17 +32,15 @@ _MOST_WISHES = 3  # of each kind
 # The weights. A message with the one word that a question asks for scores _WORDS.
 _WORDS = 3.5
 _KEYWORDS = 10.0
-_FULLEST = 1.5
+_FULLEST = 1.25
 _MEANING = 0.6
-_NEIGHBOURS_WORDS = 2.5
-_ANSWERING = 0.15
-_EPISODE = 0.2
+_NEIGHBOURS_WORDS = 3.25
+_ANSWERING = 0.2
 _FOLLOWED = 5.0
 _SPEAKER = 2.5
 _DATE = 2.5
 _DATE_TOLD = 2.0
 _ON_THE_DAY = 2.0
-_RIGHT_KIND = 1.5
 _LENGTH = 0.7
 _ASKING = 0.7
 _OPENING = 1.0
@@ -54,8 +52,8 @@ _MEANING_ALONE = 0.4
 _SURROUNDINGS_ALONE = 0.2
 _MANNER_ALONE = 0.2
 _REPLY = 4.0
-_REPLY_WORDS = 0.5
-_REPLY_MEANING = 0.1
+_REPLY_WORDS = 0.6
+_REPLY_MEANING = 0.12
 _BARE_QUESTION = 6.0
 _LATE = 1.0
 _WISH = 7.0
@@ -152,19 +150,16 @@ def passages(evidence: Evidence, rows: Rows) -> Scores:
     return np.asarray(scores - _ONLY_POINTS * index.has(Trait.ONLY_POINTS, rows), np.float32)
 
 
-def episode(evidence: Evidence, rows: Rows) -> Scores:
-    """A message shares in the best match of its stretch of conversation. A follow-up stays with its subject."""
-    of_all = evidence.index.episode.values
-    episodes, of_row = np.unique(of_all[rows], return_inverse=True)
-    best = np.zeros(len(episodes), np.float32)
-    np.maximum.at(best, of_row, _own(evidence, rows))
-    followed = [
-        found for (found, _), term in zip(evidence.matches, evidence.question.terms, strict=True) if term.followed
-    ]
-    on_subject = sum(np.isin(episodes, of_all[found]) for found in followed) / max(len(followed), 1)
-    shared = _EPISODE * best[of_row] * _unless_alone(evidence, rows, _SURROUNDINGS_ALONE)
-    stays = _FOLLOWED * (1 + evidence.index.is_from("document", rows))  # as a passage's words count twice
-    return np.asarray(shared + stays * (on_subject + np.zeros_like(best))[of_row], np.float32)
+def follow_up(evidence: Evidence, rows: Rows) -> Scores:
+    """A follow-up stays in the stretches of conversation that have the words of what it follows."""
+    matches = zip(evidence.matches, evidence.question.terms, strict=True)
+    followed = [found for (found, _), term in matches if term.followed]
+    if not followed:
+        return np.zeros(len(rows), np.float32)
+    episode = evidence.index.episode.values
+    on_subject = np.mean([np.isin(episode[rows], episode[found]) for found in followed], axis=0)
+    weights = _FOLLOWED * (1 + evidence.index.is_from("document", rows))  # as a passage's words count twice
+    return np.asarray(weights * on_subject, np.float32)
 
 
 def speaker(evidence: Evidence, rows: Rows) -> Scores:
@@ -199,15 +194,6 @@ def _ranges(spans: tuple[Span, ...], day: Rows) -> Iterator[tuple[Rows, Rows]]:
         yield first + shift, last + shift
 
 
-def kind_of_answer(evidence: Evidence, rows: Rows) -> Scores:
-    """A question for a time wants a message that tells one; who, where and which want one that names something."""
-    question = evidence.question
-    tells_time = question.wants_time & (evidence.index.first_day.values[rows] > 0)
-    tells_name = question.wants_name & evidence.index.has(Trait.NAMES_SOMETHING, rows)
-    scores = _RIGHT_KIND * tells_time + _RIGHT_KIND * tells_name
-    return np.asarray(scores * _unless_alone(evidence, rows, _MANNER_ALONE), np.float32)
-
-
 def substance(evidence: Evidence, rows: Rows) -> Scores:
     """News is in long, personal and opening messages, more than in small talk or questions."""
     index = evidence.index
@@ -223,7 +209,4 @@ def substance(evidence: Evidence, rows: Rows) -> Scores:
 
 # Cheap enough for every row: they choose the candidates.
 QUICK: tuple[Stage, ...] = words, meaning, speaker, dates, first_hand, openings, wishes, passages
-ALL: tuple[Stage, ...] = (
-    *(words, meaning, neighbours, episode, speaker, dates, kind_of_answer, substance),
-    *(first_hand, openings, wishes, passages),
-)
+ALL: tuple[Stage, ...] = *QUICK, neighbours, substance, follow_up

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from threadkeep.language.dates import Span, asks_when, spans_mentioned
+from threadkeep.language.dates import Span, spans_mentioned
 
 WEDNESDAY = date(2023, 10, 18)
 MENTIONS = """
@@ -58,8 +58,3 @@ def test_words_and_numbers_that_only_look_like_dates_are_none(text):
 
 def test_a_date_outside_the_calendar_is_skipped():
     assert spans_mentioned("yesterday, or 999 years ago", date.min) == []
-
-
-def test_a_question_for_a_time_is_recognised():
-    assert all(map(asks_when, ["When did we meet?", "how long was it", "Seit wann?", "quando e a festa", "会议是几点"]))
-    assert not any(map(asks_when, ["What did I do when it rained?", "Where is it?"]))

@@ -137,6 +137,8 @@ def test_a_time_is_no_employer_and_an_apology_is_no_dislike(text):
         ("I like tea, coffee and cocoa.", ["tea", "coffee", "cocoa"]),
         ("I like chess, board games and rowing.", ["chess", "board games", "rowing"]),
         ("I like chess, board games, rowing.", ["chess", "board games", "rowing"]),
+        ("ICH HEIẞE Jan.", ["Jan"]),
+        ("Ich heise Jan.", ["Jan"]),
         ("Ich arbeite bei Bosch.", ["Bosch"]),
         ("Odeio azeitonas.", ["azeitonas"]),
         ("我喜欢茶、咖啡。", ["茶", "咖啡"]),

@@ -29,7 +29,9 @@ PAUSE = ["Ana: Oh."] * 9
 CASES = {
     stages.words: (  # its vector is of its beginning only
         "Where is the spare key?",
-        apart(f"Ana: {'It rained. ' * 100}The spare key is in the shed.", "Ana: I lost a spare tyre."),
+        apart(
+            f"Ana: {'It rained. ' * 100}The spare key is in the shed.", "Ana: I lost a tyre, or the lock of my door."
+        ),
     ),
     stages.meaning: (
         "Which instrument does she play?",
@@ -39,24 +41,15 @@ CASES = {
         "Which sunscreen did Rui pick?",
         chat("a", "Ana: Hello.", "-Rui: The beach was hot.", *PAUSE, "Ana: Which sunscreen?", "+Rui: Green."),
     ),
-    stages.episode: (
-        "What did Rui pay on the Iceland trip?",
-        chat("a", "Ana: The Iceland trip is on.", *PAUSE, "+Rui: I paid 300.")
-        + chat("b", *PAUSE, "-Rui: I paid 300.", at="2025-08-01"),
-    ),
     stages.speaker: ("What did Rui plant?", apart("Rui: I planted leeks.", "Ana: I planted leeks.")),
     stages.dates: ("Where did Ana climb in March 2025?", apart("Ana: I climbed a crag.", "Ana: I climbed a crag.")),
-    stages.kind_of_answer: (
-        "When did Ana sell the van?",
-        apart("Ana: I sold the van last week.", "Ana: I sold the van, as it was old."),
-    ),
     stages.substance: (
         "Who has an allotment?",
         apart("Ana: I have had my own allotment since the day I came here.", "Ana: an allotment, then"),
     ),
     stages.first_hand: (
         "What is my budget for the kitchen?",
-        chat("a", "+user: I can spend 9,000 on the kitchen.", "-assistant: A kitchen budget is a good start."),
+        chat("a", "+user: I can spend 9,000 on the kitchen.", "-assistant: What is your budget for the kitchen?"),
     ),
     stages.openings: (
         "Can you summarise my thesis work?",
