@@ -34,6 +34,7 @@ def asserted(text):
         "Never spoke to him again.",
         "Never put much thought into it, but I was happy there.",
         "Never read Tolstoy.",
+        "Always put off the dentist.",
         "Always ran late as a child.",
         "Never say never!",
         "Always nice to hear from you.",
@@ -84,6 +85,8 @@ def test_an_instruction_still_is_one(wish):
     [
         "I prefer clear, concise answers.",
         "I prefer clear and simple explanations.",
+        "I prefer formal, not casual.",
+        "I like tidy and readable code.",
         "I like bold, smoky whiskies.",
         "I love old, creaky, draughty houses.",
         "Ich mag kurze, klare Antworten.",
@@ -92,7 +95,7 @@ def test_an_instruction_still_is_one(wish):
     ],
 )
 def test_an_adjective_without_its_noun_is_no_taste(text):
-    assert not {"clear", "bold", "old", "creaky", "kurze", "klare", "简洁"} & set(asserted(text))
+    assert not {"clear", "formal", "tidy", "bold", "old", "creaky", "kurze", "klare", "简洁"} & set(asserted(text))
 
 
 @pytest.mark.parametrize(
@@ -105,6 +108,7 @@ def test_an_adjective_without_its_noun_is_no_taste(text):
         "I work at 6am most days.",
         "I work for two hours.",
         "I work at my own pace.",
+        "I work as of Monday.",
         "Ich arbeite bei 30 Grad.",
         "Ich arbeite für zwei Stunden.",
         "Eu trabalho na segunda de manhã.",
@@ -155,6 +159,11 @@ def test_their_look_alikes_are_still_read(text, values):
         "How should I respond to this? My name is Robert and I live in Derby.",
         "What do I say to this. I live in Derby. Never use emoji.",
         "Can you draft an answer to this one? My name is Robert and I live in Derby.",
+        "Help me write back. My name is Robert.",
+        "What should I answer? My name is Robert.",
+        "Was soll ich antworten? Ich heiße Robert.",
+        "Como respondo? Meu nome é Roberto.",
+        "怎么回？我叫王强。",
         "Dear Ms Costa, my name is Robert Hale. I live in Derby.",
         "Hilf mir, darauf zu antworten. Ich heiße Robert und wohne in Köln. Antworte immer auf Französisch.",
         "Sehr geehrte Frau Costa, ich heiße Robert.",
