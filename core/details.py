@@ -62,6 +62,7 @@ class Details(TypedDict, total=False):
     # Of a profile entry.
     kind: str
     until: str  # ISO 8601
+    closed: bool  # a task that ended, and that no other task took up
     essential: bool  # any advice must respect it
     by_user: bool  # no model may change it
     # Of a setting.

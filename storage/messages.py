@@ -147,6 +147,12 @@ def whole_thread(session: Session, thread_id: int) -> list[Message]:
     return _last(session, f"{_SELECT} WHERE thread_id = ?", None, thread_id)
 
 
+def current_or_marked(session: Session, thread_id: int, detail: str) -> list[Message]:
+    """The head's path, and what is off it with this detail."""
+    sql = f"{_SELECT} WHERE thread_id = ? AND (aside = 0 OR details LIKE ?)"
+    return _last(session, sql, None, thread_id, f'%"{detail}"%')
+
+
 def older_than(session: Session, user_id: int, moment: int) -> list[Message]:
     return _last(session, f"{_OF_USER} AND moment < ?", None, user_id, moment)
 

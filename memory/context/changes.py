@@ -1,6 +1,6 @@
 """Which of the recalled messages were overtaken or said again later."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
@@ -23,6 +23,10 @@ def marks(said: Sequence[Message], known: Knowledge) -> dict[str, str]:
     """A mark for the ID of each message with a fact that has ended."""
     own = (message for message in said if message.role == "user" and not message.owner)
     return {message.id: CHANGED for message in own if any(fact.until for fact in known.stated_in(message.id))}
+
+
+def task_ended(days: Iterable[str]) -> str:
+    return f"a task in this was done or dropped on {' and '.join(sorted(set(days)))}"
 
 
 def correcting(chosen: Sequence[Hit], others: Sequence[Hit]) -> list[Hit]:

@@ -37,16 +37,15 @@ def worth_quoting(
         ]
     if scope.count or scope.overview:
         return [hit for hit, _ in pairs]
-    if not is_pointed and _are_guesses([match for _, match in pairs]):
+    if not is_pointed and any(match.similarity for _, match in pairs) and none_is_close(pairs):
+        # Meanings were compared, so these only share a word with it: "work" is in every chat about code.
         pairs = [pair for rank, pair in enumerate(pairs) if rank < _MOST_GUESSES or _may_bear(pair[1], scope)]
     best = max((hit.score for hit, _ in pairs[2:]), default=0)  # one or two may stand far above the rest
     return [hit for hit, match in pairs if hit.score >= best - _SCORE_GAP or _has_most_words(match)]
 
 
-def _are_guesses(matches: Sequence[Match]) -> bool:
-    """Meanings were compared and none is close, so the hits only share a word: "work" is in every chat on code."""
-    similarities = [match.similarity for match in matches]
-    return any(similarities) and max(similarities) < _CLOSE
+def none_is_close(pairs: Sequence[tuple[Hit, Match]]) -> bool:
+    return all(match.similarity < _CLOSE for _, match in pairs)
 
 
 def _may_bear(match: Match, scope: Scope) -> bool:

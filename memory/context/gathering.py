@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from threadkeep.language.requests.questions import is_follow_up, is_question
 from threadkeep.language.requests.scope import Scope, scope_of
 from threadkeep.memory.context import changes, later
-from threadkeep.memory.context.choosing import worth_quoting
+from threadkeep.memory.context.choosing import none_is_close, worth_quoting
 from threadkeep.memory.context.fact_lines import list_facts, touched_by
 from threadkeep.memory.context.fitting import (
     BEST_HITS,
@@ -17,7 +17,12 @@ from threadkeep.memory.context.fitting import (
     thread_section,
     worked_on_section,
 )
-from threadkeep.memory.context.profile_part import INSTRUCTIONS_HEADING, ProfilePart, profile_part
+from threadkeep.memory.context.profile_part import (
+    INSTRUCTIONS_HEADING,
+    ProfilePart,
+    other_entries,
+    profile_part,
+)
 from threadkeep.memory.context.sections import Section
 from threadkeep.memory.context.thread_parts import last_requests, last_thread, outline, with_results
 from threadkeep.memory.facts.archive import Archive
@@ -35,7 +40,7 @@ _HITS = 40
 _MOST_INSTRUCTIONS = 500
 # The most that each part may take of the budget. What is recalled gets all that the others leave.
 _INSTRUCTIONS_SHARE, _THREAD_SHARE, _LAST_THREAD_SHARE = 0.25, 0.35, 0.7
-_LATER_SHARE, _WORKED_ON_SHARE = 0.2, 0.5
+_LATER_SHARE, _ENTRIES_SHARE, _WORKED_ON_SHARE = 0.2, 0.15, 0.5
 _LAST_REQUESTS_TOKENS = 160
 _LAST_THREAD = "The last conversation:"
 
@@ -111,7 +116,7 @@ def _on_question(
     earlier: Sequence[Message],
 ) -> Context:
     scope = scope_of(need.text)
-    hits = [] if scope.small_talk else _recall(recaller, user, need, scope)
+    hits, is_vague = ([], False) if scope.small_talk else _recall(recaller, user, need, scope)
     touched, ends = touched_by(known, need.text), later.outcomes(known, hits)
     instead = [fact for found in ends.values() for _, facts in found for fact in facts][:BEST_HITS]
     further = [fact for fact in (*instead, *touched) if fact not in usual.facts]
@@ -121,6 +126,7 @@ def _on_question(
     since = _said_since(archive, recaller, user, known, shown, asked, need)
     sections = [_instructions(usual.other_instructions, hits, need, scope)]
     marks = dict.fromkeys(wishes.withdrawn, changes.WITHDRAWN)
+    marks |= {key: changes.task_ended(closing.day for closing in own) for key, own in usual.closings.items()}
 
     def left() -> int:
         return need.tokens - estimate_tokens(listed) - 2 * bool(listed) - sum(part.used for part in sections)
@@ -133,6 +139,8 @@ def _on_question(
     sections.append(Section("These may state or change a fact:", min(left(), int(need.tokens * _LATER_SHARE))))
     for message in unquoted(since):
         sections[1].add_part(message, need.text, EXCERPT_TOKENS)
+    if is_vague or scope.overview:
+        sections.append(other_entries(usual, min(left(), int(need.tokens * _ENTRIES_SHARE))))
     if need.thread:
         sections.append(
             worked_on_section(hits, need.text, need.thread, min(left(), int(need.tokens * _WORKED_ON_SHARE)), known)
@@ -149,7 +157,7 @@ def _on_question(
         sections.append(
             thread_section(_LAST_THREAD, said, "", min(_LAST_REQUESTS_TOKENS, int(left() * _LATER_SHARE)), marks)
         )
-    said = with_results(archive, user, _prepend_corrections(archive, user, known, hits, ends))
+    said = with_results(archive, user, _prepend_corrections(archive, user, known, hits, ends, usual.closings))
     said = [message for message in said if message.owner or message.id not in need.in_view]
     recalled, note = recalled_section(unquoted(said), need.text, left(), scope, known, marks)
     instructions, since_facts, *threads = sections
@@ -185,11 +193,13 @@ def _prepend_corrections(
     known: Knowledge,
     hits: Sequence[Message],
     ends: Mapping[str, list[tuple[str, list[Fact]]]],
+    closings: Mapping[str, Sequence[entries.Closing]],
 ) -> list[Message]:
-    """Each hit, after the message that ended its fact or corrected it. So that one is never what does not fit."""
+    """Each hit, after the message that corrected it or ended its fact or task. So that one is never left out."""
     wanted = {key: [source for source, _ in found] for key, found in ends.items()}
     for hit in (hit for hit in hits if hit.role == "user" and not hit.owner):
         wanted.setdefault(hit.id, []).extend(known.corrections_after(hit.seq))
+        wanted[hit.id] += [key for closing in closings.get(hit.id, ()) for key in closing.messages]
     if not (ids := [source for sources in wanted.values() for source in sources]):
         return list(hits)
     last = {key: message for key, message in archive.by_id(user, ids).items() if message.role != "setting"}
@@ -197,7 +207,8 @@ def _prepend_corrections(
     return list({(message.owner, message.id): message for message in said}.values())
 
 
-def _recall(recaller: Recaller, user: User, need: Need, scope: Scope) -> list[Hit]:
+def _recall(recaller: Recaller, user: User, need: Need, scope: Scope) -> tuple[list[Hit], bool]:
+    """Also whether the question is about the user, with no message close to it: "What do you know about me?"."""
     count = BROAD_HITS if scope.count or scope.overview else _HITS
     earlier = followed(need.text, need.earlier)
     recalled = recaller.find(user, need.text, count, None, earlier, need.in_view, need.shared)
@@ -206,7 +217,8 @@ def _recall(recaller: Recaller, user: User, need: Need, scope: Scope) -> list[Hi
     is_personal = scope.personal or scope_of(earlier).personal
     if scope.last_thread:  # its "we" and its "yesterday" are about that thread, which is quoted anyway
         is_personal = is_pointed = False
-    return worth_quoting(recalled.hits, need.text, scope, is_personal, is_pointed)
+    is_vague = is_personal and not is_pointed and none_is_close(recalled.hits)
+    return worth_quoting(recalled.hits, need.text, scope, is_personal, is_pointed), is_vague
 
 
 def _instructions(in_force: Sequence[Excerpt], hits: Sequence[Hit], need: Need, scope: Scope) -> Section:

@@ -1,6 +1,6 @@
 """The part of a context that is the same for every question: the profile and, where it lags, what the rules read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from threadkeep.memory.archive.quoting import day_of, quoted, section
@@ -27,19 +27,21 @@ class ProfilePart:
     facts: list[Fact]
     instructions: list[Excerpt]
     other_instructions: list[Excerpt]  # they are too many to list always, so the question chooses among them
+    other_entries: list[Message]  # those that did not fit, the newest first
+    closings: Mapping[str, Sequence[entries.Closing]]
 
 
 def profile_part(
     archive: Archive,
     user: User,
     known: Knowledge,
-    written: Sequence[Message],
+    stored: entries.Written,
     in_force: list[Excerpt],
     budget: int,
     most: int,
 ) -> ProfilePart:
     """`budget` is the whole prompt's, so that the part stays as it is while the conversation grows. It takes `most`."""
-    facts = usual_facts(known)
+    facts, written = usual_facts(known), stored.current
     if any(not entry.details.get("by_user") for entry in written):
         with archive.database.read() as session:
             facts, in_force = entries.unread(session, user, facts, in_force)
@@ -57,7 +59,17 @@ def profile_part(
     )
     all_fit = all(instructions.add(instruction) for instruction in in_force)
     text = "\n\n".join(filter(None, [*texts, instructions.text * all_fit, listed]))
-    return ProfilePart(text, chosen, facts, instructions.sources * all_fit, in_force * (not all_fit))
+    shown = {entry.seq for entry in chosen}
+    others = [entry for entry in reversed(written) if entry.seq not in shown]
+    return ProfilePart(
+        text, chosen, facts, instructions.sources * all_fit, in_force * (not all_fit), others, stored.closings
+    )
+
+
+def other_entries(usual: ProfilePart, tokens: int) -> Section:
+    part = Section("More about the user:", tokens)
+    all(part.add(Excerpt.of(entry)) for entry in usual.other_entries)
+    return part
 
 
 def _chosen(written: Sequence[Message], tokens: int, most: int) -> list[Message]:

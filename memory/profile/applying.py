@@ -31,7 +31,8 @@ def apply(archive: Archive, session: Session, user: User, batch: Batch, reading:
         if not cited or text in texts or (old and not _may_change(old, cited)):
             continue
         if old and old.seq not in ended:
-            entries.end(archive, session, user, old, max(message.at for message in cited), cited)
+            at = max(message.at for message in cited)
+            entries.end(archive, session, user, old, at, cited, change.kind if text else None)
             ended.add(old.seq)
         if text:
             texts.add(text)

@@ -3,8 +3,8 @@
 An entry that has ended is aside. For messages that no model has read, the rules' readings stand in.
 """
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from threadkeep import limits
@@ -29,11 +29,41 @@ _INSTRUCTION = "instruction:"  # before the ID of a message in which the rules r
 _WISHES = "summary_length", "pref:"
 
 
+@dataclass(frozen=True)
+class Closing:
+    """The end of a task that was done or dropped."""
+
+    day: str
+    messages: Sequence[str]  # the IDs of those that told of it, which may share no word with the task
+
+
+@dataclass(frozen=True)
+class Written:
+    current: Sequence[Message] = ()
+    closings: Mapping[str, Sequence[Closing]] = field(default_factory=dict)  # by the ID of a message that set a task
+
+
 def stored(session: Session, user: User, history: bool = False) -> list[Message]:
     """With their sources, oldest first."""
     if (row := threads.find(session, user.id, THREAD)) is None:
         return []
     entries = messages.whole_thread(session, row.id) if history else messages.in_thread(session, row.id)
+    return _with_sources(session, user, entries)
+
+
+def for_prompts(session: Session, user: User) -> Written:
+    if (row := threads.find(session, user.id, THREAD)) is None:
+        return Written()
+    entries = _with_sources(session, user, messages.current_or_marked(session, row.id, "closed"))
+    closings: dict[str, list[Closing]] = {}
+    for task in (entry for entry in entries if entry.aside and "until" in entry.details):
+        closing = Closing(task.details["until"][:10], [s.id for s in task.sources if s.link == Link.ENDED_BY])
+        for key in as_entry(task).sources:
+            closings.setdefault(key, []).append(closing)
+    return Written([entry for entry in entries if not entry.aside], closings)
+
+
+def _with_sources(session: Session, user: User, entries: Sequence[Message]) -> list[Message]:
     derived = sources.of(session, user.id, (entry.seq for entry in entries))
     ids = messages.ids_of(session, user.id, {source.seq for own in derived.values() for source in own})
     return [
@@ -83,9 +113,24 @@ def new_entry(text: str, at: datetime, details: Details, own: Iterable[Source]) 
     )
 
 
-def end(archive: Archive, session: Session, user: User, entry: Message, at: datetime, by: Sequence[Message]) -> None:
-    """`entry` has its sources. It holds again if the messages that end it are forgotten."""
-    messages.set_details(session, user.id, entry.seq, entry.details | {"until": at.isoformat()})
+def end(
+    archive: Archive,
+    session: Session,
+    user: User,
+    entry: Message,
+    at: datetime,
+    by: Sequence[Message],
+    next_kind: str | None,
+) -> None:
+    """`entry` has its sources. It holds again if the messages that end it are forgotten.
+
+    `next_kind` is that of the entry that replaces it, if one does.
+    """
+    details = entry.details | {"until": at.isoformat()}
+    details.pop("closed", None)
+    if entry.details.get("kind") == "task" != next_kind:
+        details["closed"] = True
+    messages.set_details(session, user.id, entry.seq, details)
     enders = (Source(Link.ENDED_BY, message.id, message.seq) for message in by)
     sources.replace(session, user.id, {entry.seq: [*entry.sources, *enders]})
     archive.set_aside(session, user, THREAD, [entry.seq])
@@ -107,7 +152,7 @@ def edit(archive: Archive, name: str, text: str | None, kind: str | None, entry_
         new = new_entry(text or "", now(), details, seen)
         written = next((entry for entry in stored(session, user) if entry.id == entry_id), None)
         if written:
-            end(archive, session, user, written, now(), ())
+            end(archive, session, user, written, now(), (), details["kind"] if text else None)
         elif old:
             _overrule(archive, session, user, old)
         if text is None:

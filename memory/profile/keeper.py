@@ -12,7 +12,7 @@ from threadkeep.details import Usage
 from threadkeep.errors import ModelError, RateLimited, ThreadkeepError, TooLarge
 from threadkeep.memory.archive.background import Background
 from threadkeep.memory.facts.archive import Archive
-from threadkeep.memory.profile import entries
+from threadkeep.memory.profile.entries import Written, for_prompts
 from threadkeep.records import Message
 from threadkeep.storage import jobs, messages, users
 from threadkeep.storage.jobs import Lease
@@ -39,17 +39,16 @@ class ProfileKeeper:
     def __init__(self, archive: Archive, is_on: bool, on_new_entries: Callable[[str], None]) -> None:
         self._archive, self.is_on, self._on_new_entries = archive, is_on, on_new_entries
         self._background, self._lock = Background(), threading.Lock()
-        self._cache: OrderedDict[int, tuple[tuple[int, int], list[Message]]] = OrderedDict()
+        self._cache: OrderedDict[int, tuple[tuple[int, int], Written]] = OrderedDict()
         self._free_calls: list[float] = []
 
-    def entries(self, user: User) -> list[Message]:
-        """The stored ones that hold."""
+    def entries(self, user: User) -> Written:
         if not user.profile_revision:
-            return []
+            return Written()
         revision = user.profile_revision, user.rewrites
         if (cached := self._cache.get(user.id)) is None or cached[0] != revision:
             with self._archive.database.read() as session:
-                cached = revision, entries.stored(session, user)
+                cached = revision, for_prompts(session, user)
             with self._lock:
                 self._cache[user.id] = cached
                 if len(self._cache) > _CACHED_USERS:

@@ -33,8 +33,8 @@ and the subject matter of a one-off question. A message that is older than an en
 "fixed" cannot be changed or contradicted.
 
 changes: entry is the number of the entry to change or end, or 0 to add one. text is empty to end it. essential is \
-true if advice that ignored it could do harm: health, allergies, diet, money, dependants, beliefs. messages are the \
-numbers of those that say so.
+true for who the user is (name, work or studies, who they live with) and for what advice must respect or do harm: \
+health, allergies, diet, money, dependants, beliefs. messages are the numbers of those that say so.
 facts: the plain facts of the messages. subject is "{USER}" or a name. relation is an English snake_case word, if \
 possible one of {", ".join(KNOWN_RELATIONS)}. value is a few of the message's own words.
 wrong: the numbers of any listed readings, which simple rules made, that are mistaken."""

@@ -257,3 +257,23 @@ def test_closing_reads_what_waits_unless_it_is_turned_off(sqlite_db, groq, monke
     with Memory(sqlite_db, model="openai/gpt-oss-20b", embeddings="none") as memory:
         memory.add("wp", [{"text": TOLD}])
     assert len(groq.requests) == calls
+
+
+def test_a_recalled_task_comes_with_what_closed_it_but_not_if_it_only_changed(kept, groq):
+    tell(kept, groq, "I must return the ladder to Sam.", change("Return Sam's ladder.", kind="task"), thread="a")
+    tell(kept, groq, "Make that Friday.", change("Return Sam's ladder on Friday.", 1, "task"), thread="b")
+    assert "done or dropped" not in kept.context("wp", "Did I return the ladder?").text
+    ender = tell(kept, groq, "Lugged the big thing next door.", change("", 1, "task"), thread="c")
+    text = kept.context("wp", "Did I return the ladder?").text
+    assert re.search(r'done or dropped on [\d-]+\): "I must return the ladder', text)
+    assert "Lugged the big thing" in text and "Sam's ladder" not in text
+    kept.forget("wp", ids=[ender])
+    text = kept.context("wp", "Did I return the ladder?").text
+    assert "open tasks" in text and "done or dropped" not in text and "Lugged" not in text
+
+
+def test_a_vague_question_about_the_user_also_gets_entries_that_did_not_fit(kept, groq):
+    jars = [change(f"Keeps jar number {number} of pickled radishes on the cellar's top shelf.") for number in range(30)]
+    tell(kept, groq, "Here is my news.", change("Plays the oboe."), *jars)
+    assert "oboe" not in kept.context("wp", "What is the boiling point of nitrogen?").text
+    assert "oboe" in kept.context("wp", "What do you know about me?").text
