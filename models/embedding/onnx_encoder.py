@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -21,6 +22,7 @@ MOST_TOKENS = 256
 _CONVERSION = 1  # raise it when bert_graph.py builds another graph
 _FEW = 64  # texts; fewer are background work, which leaves the other cores to the turn
 _MOST_THREADS = 8
+_RECENT_QUERIES = 1_024
 BATCH_TOKENS = 256  # larger batches are no faster on a CPU, and take more memory
 
 
@@ -39,12 +41,27 @@ class OnnxEncoder:
         self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         self._inputs = [needed.name for needed in self._session.get_inputs()]
         self._tokenizer = _tokenizer(_file(model, TOKENIZER))
+        # A question is stored right after it was searched for, and these models give both the same vector.
+        self._recent_queries: dict[bytes, NDArray[np.float32]] = {}
+        self._lock = threading.Lock()
 
     def embed_query(self, text: str) -> NDArray[np.float32]:
-        return self._run([self._tokenizer.encode(text).ids])[0]  # type: ignore[no-any-return]
+        vector: NDArray[np.float32] = self._run([ids := self._tokenizer.encode(text).ids])[0]
+        with self._lock:
+            self._recent_queries[_digest(ids)] = vector
+            if len(self._recent_queries) > _RECENT_QUERIES:
+                del self._recent_queries[next(iter(self._recent_queries))]
+        return vector
 
     def embed_documents(self, texts: Sequence[str]) -> NDArray[np.float32]:
         tokens = [self._tokenizer.encode(text).ids for text in texts]
+        with self._lock:
+            known = [self._recent_queries.pop(_digest(ids), None) for ids in tokens]
+        missing = [ids for ids, vector in zip(tokens, known, strict=True) if vector is None]
+        made = iter(self._run_in_batches(missing) if missing else ())
+        return np.array([next(made) if vector is None else vector for vector in known])
+
+    def _run_in_batches(self, tokens: list[list[int]]) -> NDArray[np.float32]:
         by_length: dict[int, list[int]] = {}
         for position, ids in enumerate(tokens):
             by_length.setdefault(len(ids), []).append(position)
@@ -56,7 +73,7 @@ class OnnxEncoder:
         ]
         given = ([tokens[position] for position in batch] for batch in batches)
         with ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
-            vectors = np.concatenate([*(pool.map if len(texts) > _FEW else map)(self._run, given)])
+            vectors = np.concatenate([*(pool.map if len(tokens) > _FEW else map)(self._run, given)])
         return vectors[np.argsort(np.concatenate(batches))]
 
     def _run(self, tokens: list[list[int]]) -> NDArray[np.float32]:
@@ -64,6 +81,10 @@ class OnnxEncoder:
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         states: NDArray[np.float32] = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
         return np.asarray(states.mean(axis=1))
+
+
+def _digest(ids: list[int]) -> bytes:
+    return blake2b(np.array(ids).tobytes(), digest_size=16).digest()
 
 
 def _tokenizer(path: str) -> Any:
