@@ -79,6 +79,7 @@ class Client:
     def __init__(self, session: aiohttp.ClientSession, address: str, texts: list[str], questions: list[str]) -> None:
         self.session, self.address, self.texts, self.questions = session, address, texts, questions
         self.chance = random.Random()
+        self.hits: list[int] = []
         self.conversations: dict[str, list[dict]] = {}
 
     def question(self) -> str:
@@ -103,7 +104,9 @@ class Client:
         said.append({"role": "assistant", "content": self.chance.choice(self.texts)})
         for name, body in ((route, {"query": said[0]["content"]}), ("messages", {"messages": said})):
             async with self.session.post(f"{self.address}/v1/users/{user}/{name}", json=body) as response:
-                await response.read()
+                answer = await response.json()
+            if name == "search":
+                self.hits.append(len(answer["hits"] if "hits" in answer else answer["results"]))
 
 
 async def first_token(url: str, ours: Client, direct: Client) -> None:
@@ -173,6 +176,7 @@ async def turns(ours: Client, server: psutil.Process, peer: Client, peer_server:
         speed, cpu = (statistics.median(each[at][part] for each in rounds) for part in (0, 1))
         ratio = statistics.median(each[at][0] / each[0][0] for each in rounds)
         print(f"{name}: {speed:.1f} turns a second, {ratio:.2f} times mem0, {cpu:.0f} ms of the worker's CPU each")
+    print(f"hits a search, of 10 asked for: {statistics.mean(ours.hits):.1f}; mem0 {statistics.mean(peer.hits):.1f}")
 
 
 async def measure(given: argparse.Namespace, texts: list[str], questions: list[str]) -> None:

@@ -31,6 +31,7 @@ from threadkeep.memory.keys import Keys
 from threadkeep.settings import load_settings, whole_number
 
 _HURRIED_SECONDS = 5
+_OPEN_FILES = 10_240  # the most that every macOS allows
 _IDLE_SECONDS = 75  # longer than clients and load balancers keep a connection, so none sends on one that is closing
 
 
@@ -68,6 +69,7 @@ def serve(
     token = token or load_settings().token
     if token and not re.fullmatch(r"[!-~]+", token):
         raise InputError("The token travels in an HTTP header, so it must be ASCII without spaces. Choose another.")
+    _allow_many_connections()
     with listen(host, port, lambda: bool(token) or _has_keys(db)) as listener, Memory(db) as memory:
         is_local = ip_address(listener.getsockname()[0]).is_loopback
         gate_to = partial(Gate, user=user, options=settings or {}, token=token, is_local=is_local)
@@ -83,6 +85,17 @@ def serve(
                 server.run([listener])
             else:
                 _run_workers(partial(_open_worker, db, gate_to), workers, listener)
+
+
+def _allow_many_connections() -> None:
+    """A stream takes two sockets, and a process often starts with room for 256 or 1,024 open files."""
+    if sys.platform != "win32":
+        import resource
+
+        now, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= now < _OPEN_FILES:  # no limit is -1 on Linux
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (most if 0 <= most < _OPEN_FILES else _OPEN_FILES, most))
 
 
 def _run_workers(open_worker: Callable[[], Gate], count: int, listener: socket.socket) -> None:

@@ -138,6 +138,8 @@ class Placer:
             starts.append((anchor.seq, rest))
             if match.changed and not marks.may_hold_forgotten(self.session, self.user, self.thread, None):
                 placement.edits += [(old, new) for old, new in match.changed if not old.details.get("edited")]
+        elif [(m.role, m.text) for m in sent] == [(m.role, m.text) for m in path[: len(sent)]]:
+            return path[len(sent) - 1], []  # a greeting, which stands before any question
         if starts := [(start, following) for start, following in starts if following]:
             children = children_aside(self.session, self.thread_id)
             for start, following in starts:

@@ -116,7 +116,8 @@ def continued(history: Sequence[Message], question: Message, paths: Mapping[str,
     """Which of these threads the history is of. Many begin with "Hi", so the replies count too."""
     sent = exchanges(history)
     if not sent:  # a first question is another conversation, unless its first try failed
-        return next((name for name, path in paths.items() if [m.text for m in path] == [question.text]), None)
+        texts = [message.text for message in (*history, question)]
+        return next((name for name, path in paths.items() if [m.text for m in path] == texts), None)
     ranked: list[tuple[int, float, bool, bool, int, str]] = []
     for name, path in paths.items():
         if matched := match(history, path):

@@ -90,6 +90,7 @@ class GroqServer:
         self.headers: list[dict[str, str]] = []  # of each request, with lower-case names
         self.respond: Callable[[Json], Reply | Refusal | str] = lambda request: "Noted."
         self.tokens_a_minute = TOKENS_A_MINUTE
+        self.wants_turns = True  # whether the roles must alternate
         self.closing = threading.Event()
         self.hung_up = threading.Event()  # a client has left in the middle of a response
         self._script: deque[Reply | Refusal | Verbatim] = deque()
@@ -145,7 +146,7 @@ class GroqServer:
         return reply
 
     def _refusal(self, path: str, headers: dict[str, str], request: Json) -> Refusal | None:
-        if problem := _out_of_order(request["messages"]):
+        if self.wants_turns and (problem := _out_of_order(request["messages"])):
             return Refusal(400, None, problem)
         if path == COMPATIBLE_PATH:
             return _refusal_elsewhere(request)

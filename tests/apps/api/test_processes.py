@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -124,6 +125,20 @@ def test_sigterm_finishes_running_turns_and_then_wipes_the_file(sqlite_db, memor
         assert not re.search(f"Traceback|{api.key}|{UPSTREAM_KEY}|bob", log.read_text())
     assert conversations(memory) == [["Count.", "One two three."]]
     assert b"Zebra" not in stored_bytes(sqlite_db)
+
+
+def test_a_low_limit_on_open_files_is_raised_for_many_streams(upstream):
+    limits, all_there = resource.getrlimit(resource.RLIMIT_NOFILE), threading.Barrier(50)
+    upstream.respond = lambda request: Reply("Hello.", gate=all_there)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (100, limits[1]))
+    try:
+        with command_serving("--model", f"m@{upstream.url}") as (_, address, _), Api(address, "unused") as api:
+            resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+            with ThreadPoolExecutor(all_there.parties) as pool:
+                answers = list(pool.map(lambda number: api.chat(str(number), user=None, stream=True), range(50)))
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    assert all(answer.text.endswith("[DONE]\n\n") for answer in answers)
 
 
 def test_keys_are_made_listed_and_revoked_in_the_terminal(sqlite_db, memory, monkeypatch):

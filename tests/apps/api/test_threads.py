@@ -12,6 +12,11 @@ from hypothesis import strategies as st
 from threadkeep import limits
 
 
+@pytest.fixture(autouse=True)
+def any_order_of_roles(upstream):
+    upstream.wants_turns = False
+
+
 @pytest.fixture(params=["found", "named"])
 def chat(request, api, upstream):
     """Sends all but the last text, to which the model replies with that one."""
@@ -84,6 +89,67 @@ def test_in_a_named_thread_the_first_question_can_be_edited_and_asked_again(api,
         upstream.say(said[-1])
         api.chat(*said[:-1], headers={"X-Threadkeep-Thread": "t"})
         assert conversations(memory) == [said]
+
+
+@pytest.mark.parametrize("role", ["assistant", "user"])
+def test_a_conversation_may_open_with_a_greeting_or_with_two_questions(chat, memory, role):
+    start = {"role": role, "content": "Good day."}, {"role": "user", "content": "Plan a trip."}
+    chat(*start, "Where to?")
+    chat(*start, "Where to?", "Rome.", "Good.")
+    chat(*start, "Where to?", "Rome.", "Fine.")
+    assert conversations(memory) == [["Good day.", "Plan a trip.", "Where to?", "Rome.", "Fine."]]
+
+
+@pytest.mark.parametrize("role", ["assistant", "user"])
+def test_after_such_an_opening_the_first_reply_can_be_made_again(api, upstream, memory, role):
+    for reply in ("Where to?", "When?"):
+        upstream.say(reply)
+        start = {"role": role, "content": "Good day."}, {"role": "user", "content": "Plan a trip."}
+        api.chat(*start, headers={"X-Threadkeep-Thread": "t"})
+    assert conversations(memory) == [["Good day.", "Plan a trip.", "When?"]]
+
+
+def test_after_a_greeting_a_first_question_that_failed_is_stored_once(api, upstream, memory):
+    upstream.fail(500)
+    for _ in range(2):
+        api.chat({"role": "assistant", "content": "Good day."}, "Plan a trip.")
+    assert conversations(memory) == [["Good day.", "Plan a trip.", "Noted."]]
+
+
+def test_a_question_may_follow_one_that_failed(chat, api, upstream, memory):
+    chat("Hi", "Hello.")
+    upstream.fail(500)
+    api.chat("Hi", "Hello.", "One?", headers={"X-Threadkeep-Thread": memory.threads("ana")[0].id})
+    said = "Hi", "Hello.", "One?", {"role": "user", "content": "Two?"}
+    chat(*said, "Both.")
+    chat(*said, "Yes to both.")
+    chat(*said, "Yes to both.", "Good.", "Bye.")
+    assert conversations(memory) == [["Hi", "Hello.", "One?", "Two?", "Yes to both.", "Good.", "Bye."]]
+
+
+def test_a_reply_that_the_client_has_begun_is_stored_whole(chat, memory):
+    chat("Hi", "Hello.")
+    chat("Hi", "Hello.", "Count.", "One,")
+    chat("Hi", "Hello.", "Count.", "One,", " two.")
+    assert conversations(memory) == [["Hi", "Hello.", "Count.", "One, two."]]
+
+
+def test_a_question_may_come_right_after_a_tools_result(chat, memory):
+    said = "Look.", calling("camera", {}), result("taken"), {"role": "user", "content": "Here is the picture."}
+    chat(said[0], ("camera", {}))
+    chat(*said, "A cat.")
+    chat(*said, "A cat.", "Thanks.", "Welcome.")
+    stored = ["Look.", "camera({})", "taken", "Here is the picture.", "A cat.", "Thanks.", "Welcome."]
+    assert conversations(memory) == [stored]
+
+
+def test_the_same_question_may_call_the_same_tool_in_a_later_turn(chat, memory):
+    said = []
+    for time in ("Noon.", "One."):
+        chat(*said, "Time?", ("clock", {}))
+        said += ["Time?", calling("clock", {}), result(time.lower()), time]
+        chat(*said)
+    assert conversations(memory) == [["Time?", "clock({})", "noon.", "Noon.", "Time?", "clock({})", "one.", "One."]]
 
 
 def test_a_client_may_send_only_its_newest_message_to_a_named_thread(api, memory):
