@@ -86,7 +86,8 @@ def _with_labels(text: str) -> Iterator[Place]:
 def _worth(text: str, pieces: list[Place], question: str, role: str) -> list[float]:
     """Below zero for a piece that is not worth its room."""
     starts = [start for start, _ in pieces]
-    found = {(bisect_right(starts, word.start()) - 1, word[0]) for word in _wanted(question).finditer(plain(text))}
+    matches = (word for word in _wanted(question).finditer(plain(text)) if _begins_word(text, word.start()))
+    found = {(bisect_right(starts, word.start()) - 1, word[0]) for word in matches}
     spread = Counter(word for _, word in found)
     worth = [0.0] * len(pieces)
     for number, word in sorted(found):
@@ -102,6 +103,12 @@ def _worth(text: str, pieces: list[Place], question: str, role: str) -> list[flo
     for number in (*range(courtesies), *(_in_code(text, pieces) if is_overview else ())):
         worth[number] = -1
     return worth
+
+
+def _begins_word(text: str, at: int) -> bool:
+    """Also inside a name in camelCase, and anywhere in Chinese."""
+    before = text[at - 1 : at]
+    return not before.isalnum() or is_han(before) or is_han(text[at]) or (text[at].isupper() and not before.isupper())
 
 
 def _is_courtesy(piece: str, role: str) -> bool:
@@ -126,9 +133,8 @@ def _wanted(question: str) -> re.Pattern[str]:
     """Finds the question's words by their stems, which is far quicker than stemming the text."""
     language = detect_language(question) or DEFAULT_LANGUAGE
     found = list(dict.fromkeys(stems(content_words(question[:2_000], language), language)))[:_MOST_TERMS]
-    chinese = [stem for stem in found if is_han(stem)]
-    others = [re.escape(stem.removesuffix("i") if len(stem) > 4 else stem) for stem in found if stem not in chinese]
-    return re.compile("|".join([*sorted(chinese, key=len, reverse=True), rf"\b(?:{'|'.join(others) or '(?!)'})"]))
+    cut = (stem.removesuffix("i") if len(stem) > 4 else stem for stem in found)
+    return re.compile("|".join(map(re.escape, sorted(cut, key=len, reverse=True))) or "(?!)")
 
 
 def _joined(text: str, places: list[Place]) -> list[Place]:

@@ -8,7 +8,7 @@ from threadkeep.memory.context.fact_lines import list_facts, usual_facts
 from threadkeep.memory.context.sections import Section
 from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.facts.knowledge import Knowledge
-from threadkeep.memory.profile import entries
+from threadkeep.memory.profile.entries import Closing, Written, unread
 from threadkeep.models.tokens import estimate_tokens
 from threadkeep.records import Excerpt, Fact, Message
 from threadkeep.storage.users import User
@@ -28,14 +28,14 @@ class ProfilePart:
     instructions: list[Excerpt]
     other_instructions: list[Excerpt]  # they are too many to list always, so the question chooses among them
     other_entries: list[Message]  # those that did not fit, the newest first
-    closings: Mapping[str, Sequence[entries.Closing]]
+    closings: Mapping[str, Sequence[Closing]]
 
 
 def profile_part(
     archive: Archive,
     user: User,
     known: Knowledge,
-    stored: entries.Written,
+    stored: Written,
     in_force: list[Excerpt],
     budget: int,
     most: int,
@@ -44,7 +44,7 @@ def profile_part(
     facts, written = usual_facts(known), stored.current
     if any(not entry.details.get("by_user") for entry in written):
         with archive.database.read() as session:
-            facts, in_force = entries.unread(session, user, facts, in_force)
+            facts, in_force = unread(session, user, facts, in_force)
     chosen = _chosen(
         written, min(_PROFILE_TOKENS, int(budget * _PROFILE_SHARE), most), min(int(budget * _ESSENTIAL_SHARE), most)
     )

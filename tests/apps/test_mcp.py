@@ -96,6 +96,7 @@ def test_each_tool_describes_itself_and_says_whether_it_destroys(memory):
         "list": (True, False),
         "update": (False, True),
         "facts": (True, False),
+        "profile": (True, False),
         "forget": (False, True),
     }
     for tool in tools:

@@ -93,3 +93,8 @@ def test_only_the_first_prompt_of_a_thread_tells_of_the_last_conversation(memory
     assert "Lisbon" in first and "tram tour" in first
     assert not any(word in first for word in ("museums", "gutter", "resignation"))
     assert "Lisbon" not in second
+
+
+def test_a_cut_message_keeps_a_name_in_camel_case_that_has_the_questions_word():
+    text = "There is more to say on all this. " * 30 + "Call flushOrderQueue first. " + "And so it goes on. " * 30
+    assert "flushOrderQueue" in excerpt(said(text, "assistant"), "the queue", 30).shown
