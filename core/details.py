@@ -27,6 +27,7 @@ class Details(TypedDict, total=False):
     unanswered: bool
     overruled: bool  # the user has ended or changed the standing instruction in it
     pictures: int
+    follows: str  # a check of the question before it, by which it is known if it is forgotten and sent again
     with_history: bool  # its client sent the conversation along
     by_model: bool  # a note that a model wrote in the user's voice
     # Of a system message.

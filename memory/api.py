@@ -17,7 +17,7 @@ from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.forgetting import erasing, planning
 from threadkeep.memory.given_messages import checked_messages, checked_metadata
 from threadkeep.memory.history import listed
-from threadkeep.memory.profile import entries
+from threadkeep.memory.profile import entries, user_edits
 from threadkeep.memory.profile.keeper import ProfileKeeper
 from threadkeep.memory.search.conditions import Where, checked_where, names_a_field, passes
 from threadkeep.memory.search.embedding import Progress
@@ -177,7 +177,7 @@ class Memory:
     def edit_profile(self, user: str, text: str | None, kind: str | None = None, id: str | None = None) -> str:
         """Add an entry or, with `id`, replace it. No text ends it. Returns the entry's ID."""
         name = found.name if (found := self._user(user)) else _user_id(user)
-        entry_id = entries.edit(self._archive, name, text, kind, None if id is None else checked_name(id, "id"))
+        entry_id = user_edits.edit(self._archive, name, text, kind, None if id is None else checked_name(id, "id"))
         self._embed(name, 1)
         return entry_id
 
@@ -194,10 +194,7 @@ class Memory:
     def correct(self, user: str, fact: str, value: str) -> None:
         """End the fact with this ID, and state it anew with another value."""
         found = self._user(user)
-        wrong = [held for held in self._archive.knowledge(found).now if held.id == fact]
-        if found is None or not wrong:
-            raise InputError(f"No fact that holds now has the ID {fact!r:.60}. List the facts to see their IDs.")
-        self._archive.add(found.name, [preferences.correction(wrong[0], value)])
+        user_edits.correct(self._archive, found.name if found else _user_id(user), fact, value)
 
     def preferences(self, user: str) -> dict[str, Any]:
         return preferences.current(self._archive, self._user(user))

@@ -69,6 +69,9 @@ def _check_derived(memory: Memory, rebuild: bool, progress: embedding.Progress) 
     spent = f"{profile.calls:,} calls have taken {profile.tokens:,} tokens"
     state = "" if memory._profiles.is_on else "turned off by THREADKEEP_PROFILE; "
     yield Finding("profile", True, f"{state}{profile.waiting:,} messages wait for a model; {spent}")
+    if profile.left_out:
+        advice = "Run `threadkeep profile --catch-up` for their users, with a model that can answer in JSON."
+        yield Finding("profile", False, f"The model failed to read {profile.left_out:,} messages. {advice}")
     if embedder is None:
         yield Finding("embedder", True, "none; search goes by words")
     else:

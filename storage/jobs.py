@@ -14,6 +14,7 @@ FIRST_WAIT_MS = 20_000
 # A call costs as much for one message as for a few, so a user who goes on talking is read in batches.
 _MS_BETWEEN, _FULL_BATCH = 600_000, 12
 _LEASE_MS = 180_000
+_UNREAD = "unread > 0 AND aside = 0"
 _THIS = f"user_id = ? AND kind = '{PROFILE}'"
 
 
@@ -21,6 +22,7 @@ class Priority(IntEnum):
     READ = 0
     BACKLOG = 1
     LIVE = 2
+    LEFT_OUT = 3  # the model kept failing on it, so it waits for `catch_up`
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Lease:
 @dataclass(frozen=True)
 class Progress:
     waiting: int  # messages
+    left_out: int
     calls: int
     tokens: int
 
@@ -78,7 +81,7 @@ def holds(session: Session, lease: Lease) -> bool:
 
 def release(database: Database, session: Session, lease: Lease, failures: int = 0, wait_ms: int = 0) -> None:
     """It stays due while messages wait. The caller has locked the user."""
-    waiting = "FROM messages WHERE user_id = ? AND unread > 0 AND aside = 0"
+    waiting = f"FROM messages WHERE user_id = ? AND {_UNREAD} AND unread < {Priority.LEFT_OUT.value}"
     session.run(
         f"""UPDATE jobs SET leased_until = {database.now} + ?, last_run = {database.now}, failures = ?,
                 live = (SELECT count(*) {waiting} AND unread = {Priority.LIVE.value}),
@@ -103,6 +106,12 @@ def set_priority(session: Session, user_id: int, seqs: Iterable[int], priority: 
     run_for_each(session, sql, priority.value, user_id, values=seqs)
 
 
+def retry_left_out(database: Database, session: Session, user_id: int) -> None:
+    sql = f"UPDATE messages SET unread = ? WHERE user_id = ? AND {_UNREAD} AND unread = ? RETURNING seq"
+    if session.run(sql, Priority.BACKLOG.value, user_id, Priority.LEFT_OUT.value):
+        add(database, session, user_id, 0)
+
+
 def unread_among(session: Session, user_id: int, ids: Iterable[str]) -> set[str]:
     """Those of the messages that no model has read. It never reads a setting."""
     sql = "SELECT id FROM messages WHERE user_id = ? AND (unread > 0 OR role = 'setting') AND id IN ({})"
@@ -112,6 +121,8 @@ def unread_among(session: Session, user_id: int, ids: Iterable[str]) -> set[str]
 def progress(session: Session, user_id: int | None = None) -> Progress:
     """Of one user, or of all."""
     whose, given = ("1 = 1", ()) if user_id is None else ("user_id = ?", (user_id,))
-    [(waiting,)] = session.run(f"SELECT count(*) FROM messages WHERE {whose} AND unread > 0 AND aside = 0", *given)
+    sql = f"SELECT unread, count(*) FROM messages WHERE {whose} AND {_UNREAD} GROUP BY unread"
+    counts: dict[int, int] = dict(session.run(sql, *given))
+    left_out = counts.pop(Priority.LEFT_OUT, 0)
     [(calls, tokens)] = session.run(f"SELECT sum(calls), sum(tokens) FROM jobs WHERE {whose}", *given)
-    return Progress(waiting, int(calls or 0), int(tokens or 0))
+    return Progress(sum(counts.values()), left_out, int(calls or 0), int(tokens or 0))

@@ -44,6 +44,11 @@ def may_hold_forgotten(session: Session, user: User, thread: str, after: Message
     return bool(lost) and (after is None or after.seq <= lost[name].seq)
 
 
+def has_lost(session: Session, name: str, thread: str) -> bool:
+    """Whether the user has ever had a message of this thread forgotten."""
+    return bool(forgotten.among(session, name, Kind.PART_OF_THREAD, [thread]))
+
+
 def refuse(database: Database, owner: str, names: Iterable[str]) -> None:
     """Another user has brought these into one of the owner's threads."""
     with database.write() as session:
@@ -55,7 +60,12 @@ def refused_among(database: Database, owner: str, names: Iterable[str]) -> list[
         return list(forgotten.among(session, owner, Kind.REFUSED, names))
 
 
+def check_of(text: str) -> str:
+    """Two bytes of a text's digest tell it from a new message in the same place, and are too few to give it away."""
+    return blake2b(text.strip().encode(), digest_size=2).hexdigest()
+
+
 def _names(message: Message, message_id: str) -> list[str]:
-    """Two bytes of the text's digest tell it from a new message under the same ID, and are too few to give it away."""
-    check = blake2b(message.text.strip().encode(), digest_size=2).hexdigest()
-    return [f"{key}\0{check}" for key in (message_id, *[f"\0{message.thread}"] * (message.role == "system"))]
+    places = [message_id, *[f"\0{message.thread}"] * (message.role == "system")]
+    places += [f"\0\0{message.details['follows']}"] if "follows" in message.details else []
+    return [f"{place}\0{check_of(message.text)}" for place in places]

@@ -6,7 +6,7 @@ writer saw one loses the sentences that give it away. Any other reply loses a se
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from threadkeep.memory.forgetting.traces import Place, Traces
@@ -126,6 +126,13 @@ class Derived:
             return next((kept[s.seq].text for s in own if s.link == Link.QUESTION and s.seq in kept), "")
         before = messages.by_seq(self.session, self.user.id, [message.parent_seq]).values()
         return next((m.text for m in before if m.role == "user" and not self._is_lost(m.seq)), "")
+
+
+def kept_of(reply: Message, forgotten: Sequence[Message], question: str, others: Collection[str]) -> str:
+    """What stays of a reply whose writer saw these, which the archive no longer has."""
+    traces = Traces([replace(message, seq=seq) for seq, message in enumerate(forgotten)], ())
+    places = traces.by_witness(reply.text, question, traces.keys, others)
+    return _loss(reply, places).kept if places else reply.text
 
 
 def is_by_agent(message: Message) -> bool:

@@ -7,13 +7,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from threadkeep import limits
 from threadkeep.details import Details
-from threadkeep.errors import InputError
 from threadkeep.language.catalog import DEFAULT_LANGUAGE
 from threadkeep.language.facts.relations import describe
-from threadkeep.memory.archive.inputs import checked_text, new_id, now
-from threadkeep.memory.facts import preferences
+from threadkeep.memory.archive.inputs import new_id
 from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.facts.standing import standing
 from threadkeep.records import Excerpt, Fact, Link, Message, ProfileEntry, Source
@@ -134,42 +131,6 @@ def end(
     enders = (Source(Link.ENDED_BY, message.id, message.seq) for message in by)
     sources.replace(session, user.id, {entry.seq: [*entry.sources, *enders]})
     archive.set_aside(session, user, THREAD, [entry.seq])
-
-
-def edit(archive: Archive, name: str, text: str | None, kind: str | None, entry_id: str | None) -> str:
-    """What the user sets, no model changes."""
-    if kind not in (None, *KINDS):
-        raise InputError(f"An entry's kind must be about, wish or task, not {kind!r:.60}.")
-    if text is None and entry_id is None:
-        raise InputError("Give edit_profile a text, or the id of an entry to end.")
-    text = None if text is None else checked_text(text, "The entry", limits.ENTRY_CHARS).strip()
-    with archive.locked(name) as (session, user):
-        old = next((entry for entry in listed(archive, user, False) if entry.id == entry_id), None)
-        if entry_id is not None and old is None:
-            raise InputError(f"No entry that holds now has the ID {entry_id!r:.60}. List the profile to see the IDs.")
-        details = Details(kind=kind or (old.kind if old else KINDS[0]), by_user=True, essential=True)
-        seen = (Source(Link.RECALLED, source) for source in (old.sources if old else ()))  # it may keep their words
-        new = new_entry(text or "", now(), details, seen)
-        written = next((entry for entry in stored(session, user) if entry.id == entry_id), None)
-        if written:
-            end(archive, session, user, written, now(), (), details["kind"] if text else None)
-        elif old:
-            _overrule(archive, session, user, old)
-        if text is None:
-            return str(entry_id)
-        if written:  # it keeps its ID
-            archive.retire(session, user, written)
-            new = replace(new, id=written.id)
-        return archive.append(session, name, [new])[0].id
-
-
-def _overrule(archive: Archive, session: Session, user: User, entry: ProfileEntry) -> None:
-    known = archive.knowledge(user)
-    if fact := next((fact for fact in known.now if fact.id == entry.id), None):
-        archive.append(session, user.name, [preferences.ending(known, fact, max(now(), fact.since))])
-        return
-    for message in messages.by_id(session, user.id, entry.sources).values():
-        messages.set_details(session, user.id, message.seq, message.details | {"overruled": True})
 
 
 def _of_fact(fact: Fact) -> ProfileEntry:

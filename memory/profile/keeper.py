@@ -64,6 +64,8 @@ class ProfileKeeper:
         database, calls = self._archive.database, 0
         while calls != most_calls and (user := self._archive.user(name)):
             with database.write(flush=False) as session:
+                if not calls and most_calls is None and users.lock(database, session, name):
+                    jobs.retry_left_out(database, session, user.id)
                 lease = jobs.take_over(database, session, user.id)
             if lease is None:
                 return
@@ -124,7 +126,9 @@ class ProfileKeeper:
             raise
         failures = lease.failures + 1 if batch.messages and reading is None else 0
         if failures >= _TRIES:
-            log.warning("The model gave no valid profile for the message %r, so it is left out.", batch.messages[0].id)
+            log.warning(
+                "The model gave no valid profile for the message %r. It waits for catch_up.", batch.messages[0].id
+            )
         elif failures:
             log.warning("The model's changes to the profile were not valid JSON. Those messages will be read again.")
             settled = []
@@ -172,7 +176,8 @@ class ProfileKeeper:
             if is_current and user.profile_revision == read_as.profile_revision:
                 if reading:
                     apply(self._archive, session, user, batch, reading)
-                jobs.set_priority(session, user.id, (message.seq for message in settled), jobs.Priority.READ)
+                priority = jobs.Priority.LEFT_OUT if batch.messages and not reading else jobs.Priority.READ
+                jobs.set_priority(session, user.id, (message.seq for message in settled), priority)
             jobs.release(database, session, lease, failures)
         if reading and reading.changes:
             self._on_new_entries(user.name)

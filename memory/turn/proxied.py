@@ -1,9 +1,10 @@
 """The turn of a client that keeps the conversation, runs its own tools, and sends all of it each time without IDs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from threadkeep.memory.archive import marks
+from threadkeep.memory.forgetting.derived import kept_of
 from threadkeep.memory.turn import resent
 from threadkeep.memory.turn.placement import MOST_STEPS
 from threadkeep.memory.turn.records import Sent, Turn
@@ -26,19 +27,19 @@ class Opened:
     turn: Turn
     pending: Sequence[Message]  # what was sent and is not stored yet
     in_view: Sequence[Message] = ()  # the stored messages that the client sends itself
+    forgotten: Sequence[Message] = ()  # what else it sends, if that may be what we have forgotten
 
 
 def open_turn(turns: Turns, name: str, thread: str | None, sent: Conversation) -> Opened | None:
-    """None if nothing of it may be stored: it goes on with a turn that may have been forgotten."""
-    opened = _resumed(turns, name, thread, sent) if sent.steps else None
+    """None if nothing of it may be stored: it repeats or goes on with a turn that may have been forgotten."""
+    opened, is_named = _resumed(turns, name, thread, sent) if sent.steps else None, thread is not None
+    thread = opened.turn.thread if opened else thread or turns.find_thread(name, sent.history, sent.question)
+    *history, question = _with_places(_in_thread([*sent.history, sent.question], thread))
+    if opened is None and (is_named or history or sent.steps) and _repeats_forgotten(turns, name, question, sent):
+        return None
     if opened is None:
-        thread = thread or turns.find_thread(name, sent.history, sent.question)
-        if sent.steps and _may_be_forgotten(turns, name, thread):
-            return None
-        question = replace(sent.question, thread=thread)
-        if sent.history:
+        if history:
             question = replace(question, details=question.details | {"with_history": True})
-        history = _in_thread(sent.history, thread)
         begun = turns.begin(name, thread, Sent(history, question, has_ids=False, is_whole=True))
         opened = Opened(begun.turn, [*begun.pending, *_in_thread(sent.steps, thread)])
     if not (sent.history or sent.steps):
@@ -47,7 +48,10 @@ def open_turn(turns: Turns, name: str, thread: str | None, sent: Conversation) -
     with turns.archive.database.read() as session:
         row = threads.find(session, opened.turn.user_id, opened.turn.thread)
         path = messages.dialogue(session, row.id, len(whole) + MOST_STEPS) if row else []
-    return replace(opened, in_view=resent.among(whole, path))
+        known = set(map(id, resent.among([*path, *opened.pending], history)))
+        unknown = [message for message in history if id(message) not in known]
+        has_gaps = bool(unknown) and marks.has_lost(session, name, marks.ANY_THREAD)
+    return replace(opened, in_view=resent.among(whole, path), forgotten=unknown * has_gaps)
 
 
 def close_turn(
@@ -55,6 +59,8 @@ def close_turn(
 ) -> tuple[bool, bool]:
     """Store what is pending, and the reply. Returns whether anything is stored, and whether the reply was refused."""
     turn = opened.turn
+    if reply and opened.forgotten:
+        reply = _without_forgotten(opened, reply, stand_in)
     new = [*opened.pending, *_in_thread([reply] if reply else [], turn.thread)]
     if not new:
         return False, False
@@ -90,9 +96,36 @@ def _resumed(turns: Turns, name: str, thread: str | None, sent: Conversation) ->
     return Opened(turn, _in_thread(sent.steps[common:], thread))
 
 
-def _may_be_forgotten(turns: Turns, name: str, thread: str) -> bool:
+def _repeats_forgotten(turns: Turns, name: str, question: Message, sent: Conversation) -> bool:
     with turns.archive.database.read() as session:
-        return marks.may_hold_forgotten(session, users.find(session, name) or users.nobody(name), thread, None)
+        if not marks.has_lost(session, name, marks.ANY_THREAD):
+            return False
+        state = threads.state(session, name, question.thread)
+        user = state.user or users.nobody(name)
+        if sent.steps and marks.may_hold_forgotten(session, user, question.thread, None):
+            return True
+        is_suspect = state.row is None or marks.has_lost(session, name, question.thread)
+        return is_suspect and bool(marks.resent_among(session, user, [question]))
+
+
+def _without_forgotten(opened: Opened, reply: Message, stand_in: Message | None) -> Message | None:
+    """The model had the client's copy of what was forgotten, so its reply is kept as if it had been given before."""
+    asked = [message for message in (*opened.in_view, *opened.pending) if message.role == "user"]
+    question = next((message.text for message in asked if message.id == opened.turn.question), "")
+    others = [message.text for message in asked if message.text != question]
+    kept = kept_of(reply, opened.forgotten[-resent.MOST_COMPARED :], question, others)
+    return replace(reply, text=kept) if kept else stand_in
+
+
+def _with_places(given: Sequence[Message]) -> Iterator[Message]:
+    before = ""
+    for message in given:
+        if message.role == "user":
+            message, before = (
+                replace(message, details=message.details | {"follows": marks.check_of(before)}),
+                message.text,
+            )
+        yield message
 
 
 def _in_thread(given: Sequence[Message], thread: str) -> list[Message]:

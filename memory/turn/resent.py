@@ -125,7 +125,8 @@ def continued(history: Sequence[Message], question: Message, paths: Mapping[str,
             shared = {each.question.text.strip() for each in stored} & {each.question.text.strip() for each in sent}
             is_alike = SequenceMatcher(None, matched.sent.reply[:500], matched.stored.reply[:500]).ratio()
             following = [each.question.text for each in stored[stored.index(matched.stored) + 1 :]]
-            if len(shared) > 1 or is_alike >= _ALIKE or not matched.stored.reply:
+            has_no_reply = all(m.details.get("stock") for m in matched.stored.answers if m.role == "assistant")
+            if len(shared) > 1 or is_alike >= _ALIKE or has_no_reply:
                 ranked.append(
                     (len(shared), is_alike, not following, following[:1] == [question.text], -len(ranked), name)
                 )

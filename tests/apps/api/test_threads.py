@@ -226,6 +226,24 @@ def test_a_resent_history_does_not_bring_back_what_was_forgotten(db, chat, memor
     assert conversations(memory)[-1][-4:] == said[-4:]
 
 
+@pytest.mark.parametrize("target", ["message", "thread", "user"])
+def test_regenerating_a_forgotten_turn_or_asking_about_it_does_not_bring_it_back(db, chat, memory, api, target):
+    said = ["Hi", "Hello.", "My PIN is 4711.", "Kept."]
+    chat(*said[:2])
+    chat(*said)
+    secret = memory.history("ana")[2]
+    named = {"message": {"ids": [secret.id]}, "thread": {"thread": secret.thread}, "user": {"everything": True}}
+    api.post("users/ana/forget", json=named[target])
+    assert chat(*said).headers["X-Threadkeep-Stored"] == "false"
+    for more in (["What was it?", "It was 4711."], ["Any advice?", "Do not share 4711. Use a safe."]):
+        said += more
+        assert chat(*said).json()["choices"][0]["message"]["content"] == more[1]
+    assert "4711" not in str(conversations(memory))
+    assert conversations(memory)[-1][-4:] == ["What was it?", "It is forgotten.", "Any advice?", "Use a safe."]
+    chat("My PIN is 4711.", "Kept again.", thread="another")
+    assert ["My PIN is 4711.", "Kept again."] in conversations(memory)
+
+
 def test_any_mix_of_turns_edits_and_second_tries_ends_as_the_client_has_it(api, upstream, memory):
     numbers = itertools.count()
     upstream.respond = lambda request: Reply(f"Reply {next(numbers)}.")

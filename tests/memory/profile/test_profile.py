@@ -8,6 +8,7 @@ from talk import say, stored_bytes, texts
 
 from threadkeep import Memory, ThreadkeepError, build_graph
 from threadkeep.formats import export_file, import_file
+from threadkeep.memory.checkup import check_memory
 from threadkeep.models.tokens import estimate_tokens
 from threadkeep.storage import jobs
 
@@ -277,3 +278,30 @@ def test_a_vague_question_about_the_user_also_gets_entries_that_did_not_fit(kept
     tell(kept, groq, "Here is my news.", change("Plays the oboe."), *jars)
     assert "oboe" not in kept.context("wp", "What is the boiling point of nitrogen?").text
     assert "oboe" in kept.context("wp", "What do you know about me?").text
+
+
+@pytest.mark.parametrize(
+    ("text", "towns"), [("Lives in York.", []), (None, []), ("Lives in Leeds, by the canal.", ["Leeds"])]
+)
+def test_editing_an_entry_ends_the_facts_that_it_no_longer_states(kept, groq, text, towns):
+    tell(kept, groq, "My name is Ana. I live in Leeds.", change("Lives in Leeds."))
+    kept.edit_profile("wp", text, id=kept.profile("wp")[0].id)
+    assert sorted(fact.value for fact in kept.facts("wp")) == ["Ana", *towns]
+
+
+def test_correcting_a_fact_corrects_its_entry_until_that_is_forgotten(kept, groq):
+    tell(kept, groq, "I live in Leeds.", change("Lives in Leeds, by the canal."))
+    kept.correct("wp", kept.facts("wp")[0].id, "York")
+    assert "Lives in York, by the canal." in profile(kept) and "Leeds" not in str(profile(kept))
+    kept.forget("wp", facts=kept.facts("wp"))
+    assert "York" not in str(profile(kept, history=True))
+
+
+def test_a_message_that_the_model_kept_failing_on_is_reported_and_read_by_the_next_catch_up(kept, groq, db):
+    kept.add("wp", [{"text": TOLD}])
+    groq.respond = lambda request: "I would rather chat."
+    kept.catch_up("wp")
+    assert [f.ok for f in check_memory(db, False, None) if f.check == "profile"] == [True, False]
+    groq.respond = lambda request: reading(change(SESAME))
+    kept.catch_up("wp")
+    assert profile(kept) == [SESAME]
