@@ -126,17 +126,26 @@ async def first_token(url: str, ours: Client, direct: Client) -> None:
     print(f"  the proxy adds {(proxy - alone) / context:.2f} times Memory.context")
 
 
-async def streams(ours: Client, server: psutil.Process) -> None:
+async def streams(url: str, ours: Client, server: psutil.Process) -> None:
+    async def timed(user: str, model: str) -> tuple[float, float]:
+        began = time.perf_counter()
+        return (waited := await ours.chat(user, model=model)), time.perf_counter() - began - waited
+
     for model in ("slow", f"slow-once-{USERS}-wait"):
         began, peak = time.perf_counter(), 0
-        turns = asyncio.gather(*(ours.chat(f"user-{n}", model=model) for n in range(USERS)), return_exceptions=True)
+        turns = asyncio.gather(*(timed(f"user-{n}", model) for n in range(USERS)), return_exceptions=True)
         while not (await asyncio.wait([turns], timeout=0.1))[0]:
             peak = max(peak, server.memory_info().rss)
-        waits = [wait for wait in turns.result() if isinstance(wait, float)]
+        done = [times for times in turns.result() if isinstance(times, tuple)]
+        wait, rest = map(statistics.median, zip(*done, strict=True))
         print(
-            f"{USERS} streams, {model}: {USERS - len(waits)} failed, {peak / 1e6:.0f} MB at most, first token after "
-            f"{statistics.median(waits):.1f} s, all done in {time.perf_counter() - began:.1f} s"
+            f"{USERS} streams, {model}: {USERS - len(done)} failed, {peak / 1e6:.0f} MB at most, first token after "
+            f"{wait:.1f} s and the last {rest:.1f} s later, all done in {time.perf_counter() - began:.1f} s"
         )
+    with psycopg.connect(url) as connection:
+        size = "pg_total_relation_size('threadkeep.sources') / count(DISTINCT (user_id, seq))"
+        [(each,)] = connection.execute(f"SELECT {size} FROM threadkeep.sources")
+    print(f"a reply's record of what its writer saw: {each / 1e3:.1f} KB")
 
 
 async def rate(turn: Callable[[str], Awaitable[object]], users: Iterator[str], *servers: psutil.Process) -> list[float]:
@@ -192,7 +201,7 @@ async def measure(given: argparse.Namespace, texts: list[str], questions: list[s
                     if part == "first-token":
                         await first_token(given.url, ours, Client(session, model, texts, questions))
                     elif part == "streams":
-                        await streams(ours, server)
+                        await streams(given.url, ours, server)
                     else:
                         with running(str(here / "mem0_server.py"), given.data, given.url) as (peer, peer_server):
                             await turns(ours, server, Client(session, peer, texts, questions), peer_server)

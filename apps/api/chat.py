@@ -51,8 +51,8 @@ async def chat_completions(request: Request, service: Serving, caller: Calling) 
         body = await request.body()
     except ClientDisconnect:
         raise InputError("The request was cut off. Send it again.") from None
-    began, model = time.monotonic(), service.upstream.endpoint.model
-    prepared = await service.in_thread(service.remembering.prepare, body, request.headers, caller, model)
+    began = time.monotonic()
+    prepared = await service.prepare(body, request.headers, caller)
     metrics.RECALL_SECONDS.observe(time.monotonic() - began)
     return Relay(service, prepared)
 

@@ -102,7 +102,7 @@ class Relay(Response):
         if self._is_stored:
             return None
         self._is_stored = True
-        stand_in = await self._service.in_thread(self._service.remembering.store, self._prepared, reply)
+        stand_in = await self._service.store(self._prepared, reply)
         metrics.count_chat(outcome, self._prepared.opened is not None, reply.usage if reply else {})
         return stand_in
 

@@ -1,13 +1,15 @@
 """What one worker's routes share."""
 
 import asyncio
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Request
+from starlette.datastructures import Headers
 
-from threadkeep.apps.api.remembering import Remembering
+from threadkeep.apps.api.access import Caller
+from threadkeep.apps.api.remembering import Prepared, Remembering
+from threadkeep.apps.api.replies import Reply
 from threadkeep.apps.api.upstream import Upstream
 from threadkeep.memory.api import Memory
 from threadkeep.memory.serving import ServerMemory
@@ -15,9 +17,10 @@ from threadkeep.models.chat.endpoints import find_endpoint
 from threadkeep.models.chat.model import open_chat
 from threadkeep.settings import DEFAULT_PROMPT_TOKENS, load_settings, overridden
 
-Result = TypeVar("Result")
-
-_TURN_THREADS = 6  # fewer than the database's connections; more would only wait for each other
+_RECALLING_THREADS, _STORING_THREADS = (
+    4,
+    3,
+)  # fewer than the database's connections; more would only wait for each other
 
 
 class Service:
@@ -26,16 +29,23 @@ class Service:
         settings, model = overridden(load_settings(), prompt_tokens=options.get("prompt_tokens")), options.get("model")
         self.memory = ServerMemory(memory, open_chat(model, settings))
         self.upstream = Upstream(find_endpoint(model, settings) if isinstance(model, str | None) else None)
-        self.remembering = Remembering(self.memory, settings.prompt_tokens or DEFAULT_PROMPT_TOKENS)
-        self._threads = ThreadPoolExecutor(_TURN_THREADS, "turns")  # their own, so that no import holds a chat up
+        self._remembering = Remembering(self.memory, settings.prompt_tokens or DEFAULT_PROMPT_TOKENS)
+        # Threads of their own, so that no import holds a chat up, and no reply's end waits for a burst of new requests.
+        self._recalling = ThreadPoolExecutor(_RECALLING_THREADS, "recalling")
+        self._storing = ThreadPoolExecutor(_STORING_THREADS, "storing")
 
-    async def in_thread(self, step: Callable[..., Result], *arguments: Any) -> Result:
-        """A step that has been handed over is done, even if its request is cancelled."""
-        return await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._threads, step, *arguments))
+    async def prepare(self, body: bytes, headers: Headers, caller: Caller) -> Prepared:
+        given = body, headers, caller, self.upstream.endpoint.model
+        return await asyncio.wrap_future(self._recalling.submit(self._remembering.prepare, *given))
+
+    async def store(self, prepared: Prepared, reply: Reply | None) -> str | None:
+        """It is done even if its request is cancelled."""
+        return await asyncio.shield(asyncio.wrap_future(self._storing.submit(self._remembering.store, prepared, reply)))
 
     async def close(self) -> None:
         await self.upstream.close()
-        await asyncio.to_thread(self._threads.shutdown)
+        for threads in (self._recalling, self._storing):
+            await asyncio.to_thread(threads.shutdown)
 
 
 async def _service(request: Request) -> Service:
