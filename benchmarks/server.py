@@ -115,6 +115,7 @@ async def first_token(url: str, ours: Client, direct: Client) -> None:
         for turn in range(11 * FREQUENT_USERS):
             user, question = f"user-{turn % FREQUENT_USERS}", ours.question()
             memory.search(user, "anything")  # it takes in the last turn, as the server does between turns
+            await asyncio.sleep(0.1)  # so that neither side begins with the processor's caches warm
             began = time.perf_counter()
             memory.context(user, question)
             times["context"].append(time.perf_counter() - began)
