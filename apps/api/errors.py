@@ -12,6 +12,7 @@ from threadkeep.apps.web.parameters import shape_error
 from threadkeep.errors import InputError, ModelError, RateLimited, ThreadkeepError
 
 _CODES = {400: "bad_request", 413: "too_large"}  # Python's own name for 413 differs between its versions
+_NO_ROUTE = "There is no such route and method. Chats go to POST /v1/chat/completions; /v1/openapi.json lists the rest."
 
 
 class Cause(BaseModel):
@@ -51,4 +52,6 @@ def error_response(error: Exception) -> JSONResponse:
 
 
 async def explain(_: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, HTTPException) and error.detail in ("Not Found", "Method Not Allowed"):  # the router's own
+        error = HTTPException(error.status_code, _NO_ROUTE, error.headers)
     return error_response(error)

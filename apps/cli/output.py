@@ -16,6 +16,7 @@ from rich.text import Text
 
 from threadkeep.records import USER, Fact, Message
 
+_UNDATED_SECONDS = 31 * 86_400
 _SHOWN = "id", "text", "role", "speaker", "thread", "at", "metadata", "score"
 
 out = Console(markup=False, highlight=False, emoji=False)
@@ -57,7 +58,16 @@ def record(message: Message) -> dict[str, Any]:
 
 
 def when(at: datetime) -> str:
-    return f"{at.astimezone():%Y-%m-%d %H:%M}"
+    return "undated" if _is_undated(at) else f"{at.astimezone():%Y-%m-%d %H:%M}"
+
+
+def day(at: datetime) -> str:
+    return when(at).split()[0]
+
+
+def _is_undated(at: datetime) -> bool:
+    """Imports put what has no date into the first days of 1970."""
+    return 0 <= at.timestamp() < _UNDATED_SECONDS
 
 
 def counted(count: int, noun: str) -> str:
@@ -93,7 +103,7 @@ def show_messages(messages: Iterable[Message], with_thread: bool = False, most_c
 
 def show_facts(facts: Sequence[Fact]) -> None:
     def row(fact: Fact) -> list[str]:
-        held = f"{fact.since:%Y-%m-%d}" + (f" to {fact.until:%Y-%m-%d}" if fact.until else "")
+        held = day(fact.since) + (f" to {day(fact.until)}" if fact.until else "")
         subject = "you" if fact.subject == USER else fact.subject + (f" ({fact.kin})" if fact.kin else "")
         return [fact.id, subject, fact.relation.replace("_", " "), fact.value, held, fact.sources[-1]]
 

@@ -42,11 +42,8 @@ def profile(
         output.as_json([asdict(each) for each in entries])
         return
     if entries:
-        ended = [f"ended {each.until:%Y-%m-%d}: " if each.until else "" for each in entries]
-        rows = (
-            [e.kind, mark + e.text, f"{e.since.astimezone():%Y-%m-%d}", e.id]
-            for e, mark in zip(entries, ended, strict=True)
-        )
+        ended = [f"ended {output.day(each.until)}: " if each.until else "" for each in entries]
+        rows = ([e.kind, mark + e.text, output.day(e.since), e.id] for e, mark in zip(entries, ended, strict=True))
         output.table(["Kind", "Entry", "Since", "ID"], rows)
     else:
         output.notice('The profile is empty. Say something like "I live in Porto" in the chat, or use --set.')

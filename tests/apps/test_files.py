@@ -105,6 +105,14 @@ def test_import_says_what_it_left_out_and_how_to_get_it(memory, tmp_path):
     assert restored == [{"file": "c.json", "new": 1, "conversations": 2}]
 
 
+def test_what_was_imported_without_a_date_is_shown_as_undated(memory, tmp_path):
+    (tmp_path / "list.json").write_text(json.dumps([{"role": "user", "content": "I live in Ghent."}]))
+    run("import", "list.json")
+    for command in ("profile", "facts", "threads"):
+        shown = run(command).stdout
+        assert "undated" in shown and "1970" not in shown
+
+
 def test_a_file_that_is_named_twice_is_reported_with_what_it_added(memory, tmp_path):
     (tmp_path / "c.json").write_text(json.dumps(CONVERSATIONS))
     assert run("import", "c.json", "./c.json").stdout == "Imported c.json: 2 new messages in 2 conversations.\n"
