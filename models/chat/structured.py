@@ -17,7 +17,7 @@ Schema = TypeVar("Schema", bound=BaseModel)
 
 def instruction(schema: type[BaseModel]) -> str:
     """Few servers show the model the schema that they hold it to."""
-    described = json.dumps(schema.model_json_schema(), ensure_ascii=False, separators=(",", ":"))
+    described = json.dumps(convert_to_json_schema(schema), ensure_ascii=False, separators=(",", ":"))
     return f"Reply with one JSON object that fits this schema, and nothing else: {described}"
 
 
