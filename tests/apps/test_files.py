@@ -131,7 +131,7 @@ def test_an_upload_replaces_only_a_stored_document_of_its_name(api, memory, repl
 
 
 def test_an_uploaded_export_leaves_out_what_was_forgotten_unless_asked(api, memory):
-    api.post("imports?name=c.json&modified=1700000000", json=CONVERSATIONS)
+    api.post("imports?name=c.json", json=CONVERSATIONS)
     memory.forget(USER, thread="claude:a")
     again = api.post("imports?name=c.json", json=CONVERSATIONS).json()
     assert again == {"new_messages": 0, "conversations": 1, "left_out": ["1 conversation that you had forgotten"]}
