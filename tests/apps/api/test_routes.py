@@ -165,7 +165,9 @@ def test_schemathesis_finds_no_answer_that_the_description_does_not_allow(api):
     options = "--checks all --exclude-checks positive_data_acceptance --phases fuzzing --max-examples 12"
     options += " --generation-deterministic --suppress-health-check all --no-color --no-shrink"
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{api.url}/openapi.json", *options.split()]
-    Path("schemathesis.toml").write_text('[parameters]\n"path.user" = "ana"\n')
+    # Only the chat takes headers. Broken ones are no HTTP, and are refused before they reach the app.
+    chat = '[[operations]]\ninclude-path = "/v1/chat/completions"\ngeneration.mode = "positive"\n'
+    Path("schemathesis.toml").write_text(f'[parameters]\n"path.user" = "ana"\n{chat}')
     add(api, "I live in Oslo.", "I like tea.")
     done = subprocess.run([*command, "-H", f"Authorization: Bearer {api.key}"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
