@@ -27,15 +27,14 @@ def begin_with(state: Mapping[str, Any], run: Run, arrived: Sequence[str], forke
     held, record = state["messages"], _record(state)
     by_id, ids = {message.id: message for message in held}, set(arrived)
     given = [by_id[key] for key in dict.fromkeys(arrived) if key in by_id]
+    may_fork = forked or (len(given) > 1 and not run.is_nested)  # what we only find in the checkpoint forks nothing
     if "user" not in record:  # the checkpoint is another graph's, so its messages are news to us
         given[:0] = [message for message in held if message.id not in ids]
     question = given.pop() if given and given[-1].id in arrived else None
     sent = _sent(run, record, given, question, [key for key in arrived if key not in by_id])
     has_ids = run.log.has_ids or len(given) >= len(arrived)
     checkpoint = numbers_in(run, [m for m in held if m.id not in ids], record) if forked and not run.is_nested else None
-    return _begin(
-        state, run, replace(sent, checkpoint=checkpoint, has_ids=has_ids, may_fork=forked or not run.is_nested)
-    )
+    return _begin(state, run, replace(sent, checkpoint=checkpoint, has_ids=has_ids, may_fork=may_fork))
 
 
 def begin(state: Mapping[str, Any], run: Run, forked: bool) -> TurnState:

@@ -7,7 +7,7 @@ import re
 import selectors
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import psycopg
@@ -73,7 +73,8 @@ def session_on(pool: Pool, search_path: str, write: bool, flush: bool) -> Iterat
         if connection.is_direct and not write:  # each statement sees the latest commits, in a transaction or not
             yield PostgresSession(connection)
             return
-        with connection.pipeline():
+        # After a pipeline, PgBouncer now and then keeps the server's connection from its other clients.
+        with connection.pipeline() if connection.is_direct else nullcontext():
             settings = [f"search_path = {search_path}"] * (not connection.is_direct)
             settings += ["synchronous_commit = off"] * (not flush)
             for statement in ("BEGIN", *(f"SET LOCAL {setting}" for setting in settings)):

@@ -5,6 +5,9 @@ from itertools import pairwise
 
 import pytest
 from groq_server import Reply
+from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
 from processes import FORK, PATIENCE, Child, at_once
 
 from threadkeep import Memory, ThreadkeepError, build_graph
@@ -201,3 +204,14 @@ def test_a_turn_that_starts_from_an_overtaken_runs_checkpoint_sees_what_overtook
     window = texts(graph.invoke(asking("echo two"), config())["messages"])
     assert window == texts(graph.setup.memory.history("u", "t"))
     assert "In between." in window
+
+
+def test_a_checkpoint_of_another_runs_bare_input_sets_no_later_turn_aside(db):
+    first = {"messages": [HumanMessage("echo one", id="q1")]}
+    graph = build_graph(db, embeddings="none")
+    graph.invoke(first, config())
+    graph.invoke(asking("echo two"), config())
+    stale = StateGraph(MessagesState).add_node("idle", lambda state: None).add_edge(START, "idle")
+    stale.compile(saver := InMemorySaver()).invoke(first, config())
+    build_graph(db, embeddings="none", checkpointer=saver).invoke(asking("echo three"), config())
+    assert texts(graph.setup.memory.history("u", "t"))[::2] == ["echo one", "echo two", "echo three"]
