@@ -5,6 +5,7 @@ uv run python benchmarks/turns.py DATA.jsonl
 
 import argparse
 import itertools
+import os
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,6 +21,8 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from stock import stock_graph
 
 from threadkeep import Memory, build_graph
+
+os.environ["THREADKEEP_PROFILE"] = "off"  # the stand-in for a model could not write one
 
 BLOCK = 20
 # Ours writes one checkpoint a turn. The stock graph does at the same setting, and one a step by default.

@@ -31,6 +31,7 @@ _FREE_BATCH_TOKENS, _FREE_ANSWER_TOKENS, _FREE_SECONDS_BETWEEN, _FREE_CALLS_A_DA
 _DAY = 86_400
 _TRIES = 4  # the last with a single message
 _SECONDS_AFTER_ERROR, _POLL_SECONDS = 120, 60
+_MS_AFTER_NONSENSE = 120_000  # or a model that cannot write JSON would be called without a pause
 _BATCHES_AT_CLOSE = 3  # for each user
 _CACHED_USERS = 1_000
 
@@ -178,6 +179,7 @@ class ProfileKeeper:
                     apply(self._archive, session, user, batch, reading)
                 priority = jobs.Priority.LEFT_OUT if batch.messages and not reading else jobs.Priority.READ
                 jobs.set_priority(session, user.id, (message.seq for message in settled), priority)
-            jobs.release(database, session, lease, failures)
+            has_failed_again = lease.failures and tokens is not None and not reading
+            jobs.release(database, session, lease, failures, _MS_AFTER_NONSENSE if has_failed_again else 0)
         if reading and reading.changes:
             self._on_new_entries(user.name)

@@ -305,3 +305,11 @@ def test_a_message_that_the_model_kept_failing_on_is_reported_and_read_by_the_ne
     groq.respond = lambda request: reading(change(SESAME))
     kept.catch_up("wp")
     assert profile(kept) == [SESAME]
+
+
+def test_the_background_pauses_after_a_second_answer_that_is_no_json(kept, groq):
+    kept.add("wp", [{"text": TOLD}])
+    groq.respond = lambda request: "I would rather chat."
+    kept._profiles.catch_up("wp", kept._chat, most_calls=2)
+    with kept._archive.database.write() as session:
+        assert jobs.lease_next(kept._archive.database, session) is None
