@@ -78,10 +78,13 @@ def test_writers_to_one_conversation_keep_every_turn_once_and_whole(db, writers,
         assert [text for text in texts(said[::2]) if f"w{writer}" in text] == questions(writer, turns)
         for text, state in zip(questions(writer, turns), states, strict=True):
             until_then, window = texts(said[: texts(said).index(text) + 2]), texts(state["messages"])
-            if (
-                durability
-            ):  # a checkpoint of another's bare input passes for an unanswered question, until it is answered
-                window = [text for pair in pairwise(window) if not pair[1].startswith("echo w") for text in pair]
+            if durability:  # a checkpoint of another's bare input passes for a question that is not answered yet
+                bare = {
+                    text.removeprefix("echo ") for text, after in pairwise(window) if text[:4] == after[:4] == "echo"
+                }
+                window, until_then = (
+                    [t for t in each if t.removeprefix("echo ") not in bare] for each in (window, until_then)
+                )
             assert window == until_then[-len(window) if durability else -6 :]
     assert texts(graph.get_state(config()).values["messages"]) == texts(said[-6:])
     assert texts(graph.invoke(asking("1+1"), config())["messages"])[:4] == texts(said[-4:])
