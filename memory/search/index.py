@@ -102,35 +102,38 @@ class Index:
         return np.asarray(self.role.values[rows] == ROLES[role])
 
     def link(self) -> None:
-        """Join the new rows to their neighbours. If one stands before its thread's end, join all anew."""
+        """Join the new rows to their neighbours. If one stands before its thread's end, join that thread anew."""
         if self.vectors is not None:
             self.vectors.grow_to(len(self))
-        if not self._link_from(self._linked):
-            self._ends.clear()
-            self.before.values[:] = self.after.values[:] = 0
-            self._link_from(1)
-        new = np.arange(self._linked, len(self))
+        new, position = np.arange(self._linked, len(self)), self.position.values
+        early = {
+            thread
+            for row, thread in zip(new.tolist(), self.thread.values[new].tolist(), strict=True)
+            if (end := self._ends.get(thread)) and end[0] and position.item(row) < position.item(end[0])
+        }
+        rows = np.union1d(new, np.flatnonzero(np.isin(self.thread.values, list(early)))) if early else new
+        for thread in early:
+            del self._ends[thread]
+        self.before.values[rows] = self.after.values[rows] = 0
+        self._link(rows)
         replies = new[self.is_from("assistant", new)]
         self.alone.values[self.before.values[replies]] = True
         self._linked = len(self)
 
-    def _link_from(self, start: int) -> bool:
+    def _link(self, rows: Rows) -> None:
         moment, before, after, episode = (c.values for c in (self.moment, self.before, self.after, self.episode))
         position, depth = self.position.values, self.depth.values
-        rows = start + np.argsort(position[start:], kind="stable")
+        rows = rows[np.argsort(position[rows], kind="stable")]
         rows = rows[self.alive.values[rows]]
         for row, thread in zip(rows.tolist(), self.thread.values[rows].tolist(), strict=True):
             last, length = self._ends.get(thread, (0, 0))
             pause = moment.item(row) - moment.item(last)
-            if last and position.item(row) < position.item(last):
-                return False
             goes_on = last and pause <= _EPISODE_PAUSE and length < _EPISODE_LENGTH
             episode[row] = episode[last] if goes_on else row
             depth[row] = depth.item(last) + 1 if last and pause <= _EPISODE_PAUSE else 0
             if last:
                 before[row], after[last] = last, row
             self._ends[thread] = row, length + 1 if goes_on else 1
-        return True
 
     def rows_of(self, keys: Sequence[int]) -> tuple[Rows, NDArray[np.bool_]]:
         """The rows of those keys that are here, and which of the keys those are."""
