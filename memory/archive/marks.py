@@ -68,4 +68,5 @@ def check_of(text: str) -> str:
 def _names(message: Message, message_id: str) -> list[str]:
     places = [message_id, *[f"\0{message.thread}"] * (message.role == "system")]
     places += [f"\0\0{message.details['follows']}"] if "follows" in message.details else []
-    return [f"{place}\0{check_of(message.text)}" for place in places]
+    check = check_of(message.text)
+    return [f"{place}\0{check}" for place in places]

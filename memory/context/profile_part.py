@@ -68,7 +68,9 @@ def profile_part(
 
 def other_entries(usual: ProfilePart, tokens: int) -> Section:
     part = Section("More about the user:", tokens)
-    all(part.add(Excerpt.of(entry)) for entry in usual.other_entries)
+    for entry in usual.other_entries:
+        if not part.add(Excerpt.of(entry)):
+            break
     return part
 
 

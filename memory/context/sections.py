@@ -18,9 +18,8 @@ class Section:
         """`with_ids` names each message that is cut, so that a model can ask for it whole."""
         self._heading, self._with_ids = heading, with_ids
         self._excerpts: list[Excerpt] = []
-        self._lines: dict[
-            int, str
-        ] = {}  # without the day; by the excerpt's identity, as two users may share a message ID
+        # Each line without its day, by the excerpt's identity, as two users may share a message ID.
+        self._lines: dict[int, str] = {}
         self._tokens = tokens
         self.left = tokens - estimate_tokens(heading) - _LINE_MARKS
 

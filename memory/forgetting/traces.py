@@ -11,7 +11,7 @@ from threadkeep.language.detect import detect_language
 from threadkeep.language.facts.support import has_first_person, has_second_person
 from threadkeep.language.phrases import word_set
 from threadkeep.language.requests.questions import only_asks
-from threadkeep.language.requests.scope import scope_of
+from threadkeep.language.requests.scope import is_small_talk
 from threadkeep.language.sentences import sentence_places, sentences
 from threadkeep.language.words import content_words, fold, is_han, spaced, stems, words
 from threadkeep.records import Message
@@ -98,7 +98,7 @@ class Traces:
 
     def _take(self, message: Message) -> set[str]:
         is_canned = message.details.get("stock") and message.role == "assistant"
-        if is_canned or (len(message.text) < _LONGEST_GREETING and scope_of(message.text).small_talk):
+        if is_canned or (len(message.text) < _LONGEST_GREETING and is_small_talk(message.text)):
             return set()
         self._runs.update(self._telling_runs(message.text))
         self.needles |= _needles(message.text)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from threadkeep.language.requests.scope import scope_of
+from threadkeep.language.requests.scope import is_small_talk
 from threadkeep.language.words import content_words
 from threadkeep.memory.facts.archive import Archive
 from threadkeep.memory.profile import entries
@@ -39,7 +39,7 @@ def next_batch(archive: Archive, user: User, tokens: int, failures: int) -> tupl
         before = parents.get(message.parent_seq)
         prompt = before.text[-_PROMPT_CHARS:] if before and before.role == "assistant" else ""
         prompt = prompt if any(mark in prompt for mark in "?？") else ""
-        if prompt or not scope_of(message.text).small_talk:
+        if prompt or not is_small_talk(message.text):
             text = _shortened(message.text)
             if (left := left - estimate_tokens(text + prompt) - _TOKENS_A_LINE) < 0 and shown:
                 break

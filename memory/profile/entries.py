@@ -125,7 +125,7 @@ def end(
     """
     details = entry.details | {"until": at.isoformat()}
     details.pop("closed", None)
-    if entry.details.get("kind") == "task" != next_kind:
+    if entry.details.get("kind") == "task" and next_kind != "task":
         details["closed"] = True
     messages.set_details(session, user.id, entry.seq, details)
     enders = (Source(Link.ENDED_BY, message.id, message.seq) for message in by)
